@@ -1,0 +1,9 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+coload_layer(coload_base
+    arena.c
+    error.c
+    map.c
+)
+target_include_directories(coload_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_link_libraries(coload_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,139 @@
+/* The contract between the CPU back end and the compiler plug-in, and between the back end's block
+ * scheduler and compiled code. Both sides come from one build, so it may change freely.
+ *
+ * Each wave of a block runs on a stack of its own, and the waves that can run form a ring through
+ * `next`. A wave gives way by saving sp, bp and pc in its coload_wave, loading those of `next`, and jumping
+ * there with `next` in rdi; no other register survives. A plain barrier is that switch and nothing else:
+ * once control has gone round a closed ring, every wave has arrived.
+ *
+ * For anything else a wave fills in `request` and calls block->suspend. That routine saves all registers on
+ * the wave's stack, opens the ring (block->last->next = &block->scheduler) and gives way, so the scheduler
+ * runs at the end of the round, on the thread's own stack. A wave whose request is then COLOAD_REQUEST_NONE
+ * stands at a plain barrier.
+ *
+ * Lanes of one wave sometimes need each other to make progress: one holds a lock that the rest spin on, or
+ * two arms of a branch meet in a shuffle. The scheduler then splits the wave into strands. A strand is a
+ * copy of the wave's stack with a subset of `alive`; strands take turns on the one stack and the one
+ * coload_wave, and never join again. Code that returns from `suspend` drops the lanes that `alive` no
+ * longer holds. */
+#ifndef COLOAD_BASE_WAVE_ABI_H
+#define COLOAD_BASE_WAVE_ABI_H
+
+#include <coload/status.h>
+
+#include <stdalign.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    COLOAD_MAX_LANES = 64,
+    COLOAD_REQUEST_OPERANDS = 6,
+    COLOAD_NAMED_BARRIERS = 16,
+    /* Compiled code may read, and ignore, this many bytes on either side of shared memory. */
+    COLOAD_SHARED_PADDING = 4096,
+};
+
+/* What `request_lanes` ask for. "0:" describes operands[0][lane], and so on; a result replaces operand 0. */
+typedef enum coload_request {
+    COLOAD_REQUEST_NONE,
+    /* The entry function has returned. Set by the back end's own return address. */
+    COLOAD_REQUEST_DONE,
+    /* The lanes are in a loop that may be waiting for memory to change. Others should run: other waves, then
+     * this strand's other lanes (by a split), then blocks that have not started. */
+    COLOAD_REQUEST_YIELD,
+    /* 0: barrier number, 1: threads expected, or 0 for all that have not exited, 2: a vote, 0 or 1.
+     * Result: the number of true votes in the low half, the number of voters in the high half. */
+    COLOAD_REQUEST_BARRIER,
+    /* As BARRIER, without waiting. */
+    COLOAD_REQUEST_ARRIVE,
+    /* 0: the lanes to meet, 1: a value. Waits until each of those lanes has exited or asks to meet the same
+     * set. Result: `request_lanes` gains the lanes met, and operand 1 holds their values too. */
+    COLOAD_REQUEST_MEET,
+    /* 0: a coload_trap. Ends the launch. */
+    COLOAD_REQUEST_TRAP,
+    /* 0: message, 1: file, 2: line, 3: function, as CUDA's __assertfail. Ends the launch. */
+    COLOAD_REQUEST_ASSERT,
+    /* 0: format, 1: packed arguments, as CUDA's vprintf. Result: the number of arguments used. */
+    COLOAD_REQUEST_PRINTF,
+    /* 0: size. Result: memory aligned to 16, or 0. */
+    COLOAD_REQUEST_MALLOC,
+    /* 0: a result of MALLOC, or 0. */
+    COLOAD_REQUEST_FREE,
+    /* Result: nanoseconds since the epoch. */
+    COLOAD_REQUEST_TIME,
+} coload_request;
+
+typedef enum coload_trap {
+    COLOAD_TRAP_INSTRUCTION,
+    COLOAD_TRAP_BREAKPOINT,
+    COLOAD_TRAP_STACK_OVERFLOW,
+    COLOAD_TRAP_BAD_CALL,   /* through a pointer to no function of that signature */
+    COLOAD_TRAP_BAD_BRANCH, /* an index beyond a branch table */
+} coload_trap;
+
+typedef struct coload_wave {
+    void *sp, *bp, *pc;
+    struct coload_wave *next;
+    struct coload_block *block;
+    uint8_t *local; /* lane L's local memory starts at local + L * local_size */
+    uint64_t alive; /* this strand's lanes that have not exited */
+    uint64_t apart; /* the lanes alive in this wave's other strands */
+    uint32_t index; /* within the block */
+    int32_t polls;  /* polling loops count this down, and yield when it goes below zero */
+    uint32_t request;
+    uint64_t request_lanes;
+    alignas(64) uint64_t operands[COLOAD_REQUEST_OPERANDS][COLOAD_MAX_LANES];
+} coload_wave;
+
+typedef struct coload_block {
+    const void *arguments; /* the kernel's packed parameters */
+    uint8_t *module;       /* the module's variables, each at its offset */
+    uint8_t *shared;       /* static, then dynamic */
+    uint32_t id[3], grid[3];
+    uint32_t dynamic_shared; /* in bytes */
+    uint32_t worker;         /* the thread's number in the pool, which kernels see as their multiprocessor */
+    uint32_t workers;
+    /* Takes the wave in rdi, and preserves every register but the flags. */
+    void (*suspend)(void);
+    coload_wave *last;
+    coload_wave scheduler;
+} coload_block;
+
+/* Compiled code is entered by a jump, as if called, and returns when no lane is left. It expects the default
+ * MXCSR. A kernel whose waves never wait for each other is `sequential`: it is given one coload_wave, and
+ * runs all waves of the block on it, setting `index` and `alive` itself. It is never split. */
+typedef void coload_entry(coload_wave *wave);
+
+/* The value that kernels, and the initializers of variables, see for the address of a module's function. */
+static inline uint64_t coload_function_address(size_t index) {
+    return 16 * ((uint64_t)index + 1);
+}
+
+/* A compiled kernel: this header, then `code_size` bytes that run at any address aligned to 64. The code
+ * refers to nothing outside itself, so the cache can load it without LLVM. */
+typedef struct coload_code {
+    uint32_t code_size, entry_offset;
+    uint32_t wave_size;
+    uint32_t local_size; /* bytes for each thread */
+    uint32_t sequential;
+} coload_code;
+
+typedef enum coload_isa { COLOAD_ISA_AVX2, COLOAD_ISA_AVX512 } coload_isa;
+
+typedef struct coload_compile_job {
+    const struct coload_image_contents *image;
+    size_t kernel; /* an index into the image's kernels */
+    uint32_t block[3];
+    coload_isa isa;
+    /* Receives the intermediate forms as text, or is NULL. */
+    void (*dump)(const char *stage, const char *text);
+} coload_compile_job;
+
+/* The plug-in's one export; thread-safe. The caller frees `*out_code` or, after a failure, `*out_message`,
+ * which may be NULL. */
+typedef coload_status coload_compile_fn(const coload_compile_job *job, coload_code **out_code,
+                                        char **out_message);
+#define COLOAD_COMPILE_SYMBOL "coload_jit_compile"
+
+#endif

@@ -1,0 +1,19 @@
+# Each folder below is one suite. A test program that exits with 77 has skipped, and has said why.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_program(COLOAD_CLANG NAMES clang-22 clang-21 clang-20 clang-19 REQUIRED)
+
+# coload_test(NAME COMMAND...): a test whose kernel cache stays inside the build folder.
+function(coload_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES
+        SKIP_RETURN_CODE 77
+        TIMEOUT 600
+        ENVIRONMENT "COLOAD_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache;PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+    get_filename_component(folder ${suite} DIRECTORY)
+    add_subdirectory(${folder})
+endforeach()
