@@ -1,0 +1,158 @@
+/* Inspecting, taking apart and packing files of GPU code. Nothing here needs a driver or a device.
+ *
+ * An object is a file as a compiler wrote it. It holds images, each the code for one target, inside any
+ * number of containers. Opening an object reads headers only; opening an image unpacks its code and reads
+ * its kernels and variables. Neither changes after it is opened, so threads may share them.
+ *
+ * The library owns every `_info` struct, and later releases may add fields at the end of any but
+ * coload_param_info. Strings in them are never NULL; one that is not known is empty. */
+#ifndef COLOAD_OBJECT_H
+#define COLOAD_OBJECT_H
+
+#include <coload/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Kernels and variables */
+
+/* What a parameter holds, as far as the binary and the mangled name tell. */
+typedef enum coload_param_type {
+    COLOAD_PARAM_UNKNOWN = 0, /* Only the size is known. */
+    COLOAD_PARAM_POINTER = 1,
+    COLOAD_PARAM_INTEGER = 2, /* Signed or not; with 8 bytes, it may also be a pointer. */
+    COLOAD_PARAM_SIGNED = 3,
+    COLOAD_PARAM_UNSIGNED = 4, /* Also bool. */
+    COLOAD_PARAM_FLOAT = 5,    /* IEEE, of 2, 4 or 8 bytes. */
+    COLOAD_PARAM_BFLOAT = 6,
+    COLOAD_PARAM_AGGREGATE = 7 /* A struct, vector or array passed by value. */
+} coload_param_type;
+
+typedef struct coload_param_info {
+    uint32_t offset; /* In the packed argument buffer. */
+    uint32_t size;
+    uint32_t alignment; /* 0 where the binary does not say. */
+    coload_param_type type;
+    const char *type_name; /* As in the source, such as "float const*". */
+} coload_param_info;
+
+typedef struct coload_kernel_info {
+    const char *symbol;    /* "_ZN3ops4fillIiEEvPT_S1_" */
+    const char *name;      /* "ops::fill<int>" */
+    const char *signature; /* "ops::fill<int>(int*, int)"; the symbol itself where that is not mangled. */
+    const coload_param_info *params; /* The caller's own, without those that a runtime adds. */
+    uint32_t param_count;
+    uint32_t param_bytes;       /* Where the last of them ends. */
+    uint32_t shared_bytes;      /* Static shared memory per block. */
+    uint32_t local_bytes;       /* Local (private) memory per thread. */
+    uint32_t registers;         /* Per thread; 0 for PTX, whose registers are not yet allocated. */
+    uint32_t scalar_registers;  /* Per wave, on AMD. */
+    uint32_t wave_size;         /* 32 or 64. */
+    uint32_t max_threads;       /* Per block; 0 if the kernel sets no limit. */
+    uint32_t required_block[3]; /* All 0 unless the kernel accepts just one shape. */
+} coload_kernel_info;
+
+typedef struct coload_variable_info {
+    const char *symbol;
+    const char *name; /* Demangled. */
+    uint64_t size;
+} coload_variable_info;
+
+/* Objects */
+
+typedef struct coload_object coload_object;
+
+/* Maps the file, or reads it if it is a pipe; it must not be changed while it is open. COLOAD_MALFORMED if it
+ * is damaged or holds no GPU code. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_object_open_file(const char *path,
+                                                                 coload_object **out_object);
+
+/* The bytes are not copied, and must outlive the object. `name` is for messages, and may be NULL. They may
+ * also be the wrapper struct that a compiler registers, provided that it is live in this process: pass it to
+ * coload_object_measure first. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_object_open_memory(const void *bytes, size_t size,
+                                                                   const char *name,
+                                                                   coload_object **out_object);
+
+/* Finds the extent of code that is known by its address alone, as in cuModuleLoadData and
+ * __hipRegisterFatBinary: an ELF image, a container, NUL-terminated PTX, or a compiler's fat-binary wrapper,
+ * which is followed. Headers are trusted, so this is for the process's own code and never for a file. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_object_measure(const void *address, const void **out_bytes,
+                                                               size_t *out_size);
+
+/* Close the object's open images first. NULL is ignored. */
+COLOAD_API void coload_object_close(coload_object *object);
+
+typedef enum coload_image_kind {
+    COLOAD_IMAGE_UNKNOWN = 0,
+    COLOAD_IMAGE_PTX = 1,
+    COLOAD_IMAGE_CUBIN = 2,
+    COLOAD_IMAGE_HSACO = 3, /* An AMD code object. */
+    COLOAD_IMAGE_BITCODE = 4,
+    COLOAD_IMAGE_LTO_IR = 5,
+    COLOAD_IMAGE_SPIRV = 6,
+    COLOAD_IMAGE_KPACK = 7,   /* A reference to code in a separate archive. */
+    COLOAD_IMAGE_STRIPPED = 8 /* A section whose bytes were removed. */
+} coload_image_kind;
+
+/* "ptx", "cubin", "hsaco", "bitcode", "lto-ir", "spirv", "kpack", "stripped" or "unknown". */
+COLOAD_API const char *coload_image_kind_name(coload_image_kind kind);
+
+/* The customary file extension, without its dot. */
+COLOAD_API const char *coload_image_kind_extension(coload_image_kind kind);
+
+typedef struct coload_container_info {
+    const struct coload_container_info *parent; /* NULL for the outermost. */
+    const char *kind; /* "host-elf", "section", "archive", "member", "fatbin", "bundle", "compressed-bundle"
+                         or "offload-binary". */
+    const char *name; /* Of a section or an archive member. */
+    uint64_t size;
+} coload_container_info;
+
+typedef struct coload_image_info {
+    coload_image_kind kind;
+    const char *target;      /* "sm_90a", "gfx90a:xnack+", "gfx11-generic" */
+    const char *id;          /* The container's own label for it, such as a bundle entry id. */
+    const char *compression; /* "lz4", "zstd" or "zlib", of the image or of a container around it. */
+    uint64_t size;           /* Unpacked. */
+    const coload_container_info *container; /* The innermost; NULL for a bare image. */
+    /* Images of one unit are the same code built for different targets. Units count from 0. */
+    uint32_t unit;
+    /* If no device can load an image of this kind, the step that makes it loadable. */
+    const char *remedy;
+} coload_image_info;
+
+/* Device images only, in file order. */
+COLOAD_API size_t coload_object_image_count(const coload_object *object);
+
+/* NULL past the last. Valid until the object is closed. */
+COLOAD_API const coload_image_info *coload_object_image(const coload_object *object, size_t index);
+
+/* Images */
+
+typedef struct coload_image_contents coload_image_contents;
+
+/* Unpacks an image and reads its kernels and variables. Kinds that cannot be loaded have none. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_image_open(const coload_object *object, size_t index,
+                                                           coload_image_contents **out_contents);
+
+/* NULL is ignored. */
+COLOAD_API void coload_image_close(coload_image_contents *contents);
+
+/* These return NULL past the last. Results are valid until the image is closed. */
+COLOAD_API const coload_kernel_info *coload_image_kernel(const coload_image_contents *contents, size_t index);
+COLOAD_API const coload_variable_info *coload_image_variable(const coload_image_contents *contents,
+                                                             size_t index);
+
+/* A symbol that the image uses, and that neither it nor a driver defines. */
+COLOAD_API const char *coload_image_undefined(const coload_image_contents *contents, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,58 @@
+/* An image is the code for one target; its contents are the kernels and variables in it. The readers of each
+ * kind fill in the contents, and the back ends load them. */
+#ifndef COLOAD_OBJECT_IMAGE_H
+#define COLOAD_OBJECT_IMAGE_H
+
+#include "base/arena.h"
+#include "object/target.h"
+
+#include <coload/object.h>
+
+typedef struct coload_image {
+    coload_image_kind kind;
+    coload_target target;
+    /* In an object's list, NULL if the image is compressed. In contents, never NULL, and aligned to 8 for
+     * ELF. PTX need not end in a NUL, and `size` never counts one. */
+    const uint8_t *bytes;
+    size_t size;
+    const char *name;     /* For messages: "add.ptx", "libfoo.so (image 12, sm_90 cubin)". */
+    uint16_t ptx_version; /* 10 * major + minor; 0 if not known. */
+    bool relocatable;     /* It must go through a device link. */
+} coload_image;
+
+typedef struct coload_image_variable_entry {
+    coload_variable_info info;
+    /* Within the block of module data. For AMD code, that block is the loaded segments. 0 in a cubin. */
+    uint64_t offset;
+} coload_image_variable_entry;
+
+/* Everything lives in one arena, and nothing changes once coload_image_open has returned.
+ *
+ * A reader sets `symbol` and the numbers. It leaves `name`, `signature` and `type_name` NULL, and gives each
+ * parameter the type that the binary itself proves (PTX .u64 and .u32 are INTEGER, .b32 and .b64 UNKNOWN,
+ * .f32 FLOAT, .ptr POINTER, an array AGGREGATE). The mangled name then fills in and sharpens these, in place.
+ */
+struct coload_image_contents {
+    const coload_image *image;
+    coload_kernel_info *kernels;
+    size_t kernel_count;
+    coload_image_variable_entry *variables; /* In global and constant memory. */
+    size_t variable_count;
+    uint64_t data_size, data_alignment; /* Of the one block that holds all the variables. */
+    /* Used but not defined. Readers list them all; those that drivers supply are dropped afterwards. */
+    const char **undefined;
+    size_t undefined_count;
+    const struct coload_ptx_module *ptx; /* For PTX; see object/ptx/ptx.h. */
+    const struct coload_amd_module *amd; /* For AMD code objects; see object/amd.h. */
+};
+
+/* The kernel or variable with exactly this symbol, or NULL. */
+const coload_kernel_info *coload_contents_kernel(const coload_image_contents *contents, const char *symbol);
+const coload_image_variable_entry *coload_contents_variable(const coload_image_contents *contents,
+                                                            const char *symbol);
+
+/* Call before handing an image to a back end. COLOAD_INCOMPATIBLE, naming them, if it has undefined symbols.
+ */
+coload_status coload_contents_check_linked(const coload_image_contents *contents);
+
+#endif
