@@ -1,0 +1,5 @@
+foreach(backend cpu)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)
+        add_subdirectory(${backend})
+    endif()
+endforeach()

@@ -1,0 +1,98 @@
+/* What a back end provides: one table of functions, which any thread may call at any time.
+ *
+ * The runtime has already checked handles, shapes and arguments, has dealt with sizes of zero, and calls
+ * nothing on an object after destroying it. Devices, images, kernels, streams and events are the back end's
+ * own pointers. The stream NULL is the device's own; no stream waits for another unless an event says so.
+ *
+ * A failure sets the message (base/error.h). A kernel's fault comes back as COLOAD_KERNEL_FAULT from the next
+ * wait or query that covers it. In the child of a fork, a device that the parent opened gives COLOAD_FORKED
+ * or simply works, and destroying its objects must not hang; the child may also open the device afresh. */
+#ifndef COLOAD_BACKEND_BACKEND_H
+#define COLOAD_BACKEND_BACKEND_H
+
+#include "object/image.h"
+
+#include <coload/coload.h>
+
+#include <stdbool.h>
+
+/* A launch that is within the limits of both the device and the kernel. No dimension is zero. */
+typedef struct coload_launch_request {
+    uint32_t grid[3], block[3];
+    uint32_t shared_bytes; /* dynamic */
+    void *stream;
+    /* The values, to be copied before `launch` returns: a pointer to each parameter or, if `arguments` is
+     * NULL, `packed_size` bytes that end with the last parameter. Warming up has neither. */
+    void *const *arguments;
+    const void *packed;
+    size_t packed_size;
+} coload_launch_request;
+
+/* A kernel that is ready to launch. */
+typedef struct coload_backend_kernel {
+    void *handle;
+    void *native; /* what coload_kernel_native gives */
+    coload_kernel_usage usage;
+} coload_backend_kernel;
+
+typedef struct coload_backend {
+    const char *name;
+
+    /* COLOAD_NO_DRIVER if the vendor's library is absent; COLOAD_OK and 0 if it works but has no device. */
+    coload_status (*device_count)(int *out_count);
+    /* Cheap, since listing the devices opens each. `index` is below the count, and is not open already. Fills
+     * `out_info` from `name` on, with strings that live as long as the device. */
+    coload_status (*device_open)(int index, coload_device_info *out_info, void **out_device);
+    /* Every image, stream and event is gone, but work may still be queued. */
+    void (*device_close)(void *device);
+    coload_status (*device_wait)(void *device);
+    /* Optional. */
+    coload_status (*device_native)(void *device, void **out_native);
+
+    /* The image is of a kind and target that suit the device, and `contents` outlives the loaded image. After
+     * a failure the runtime tries the next image. */
+    coload_status (*image_load)(void *device, const coload_image_contents *contents, void **out_image);
+    /* Frees its kernels too. The runtime has waited for the device. */
+    void (*image_unload)(void *device, void *image);
+    /* `index` counts the kernels or the variables of `contents`. A kernel is asked for once; calls for one
+     * image never overlap each other, but may overlap launches. */
+    coload_status (*image_kernel)(void *device, void *image, size_t index, coload_backend_kernel *out_kernel);
+    coload_status (*image_variable)(void *device, void *image, size_t index, void **out_address);
+
+    /* Both report a failure to compile. `kernel` is a coload_backend_kernel's handle. */
+    coload_status (*warm_up)(void *device, void *kernel, const coload_launch_request *request);
+    coload_status (*launch)(void *device, void *kernel, const coload_launch_request *request);
+
+    /* Aligned to 256 bytes. */
+    coload_status (*memory_alloc)(void *device, coload_memory_kind kind, size_t size, void **out_address);
+    /* Takes what memory_alloc took and gave. The runtime has waited for the device. */
+    coload_status (*memory_free)(void *device, coload_memory_kind kind, size_t size, void *address);
+    /* Both are queued; the blocking calls are these and a stream_wait. Either address of a copy may be the
+     * host's, or that of any device of this back end. */
+    coload_status (*memory_copy)(void *device, void *stream, void *to, const void *from, size_t size);
+    coload_status (*memory_set)(void *device, void *stream, void *to, unsigned char byte, size_t size);
+
+    coload_status (*stream_create)(void *device, void **out_stream);
+    /* Queued work still runs; this may wait for it. */
+    void (*stream_destroy)(void *device, void *stream);
+    coload_status (*stream_wait)(void *device, void *stream);
+    /* COLOAD_NOT_READY, from here and from the functions on events, needs no message. */
+    coload_status (*stream_query)(void *device, void *stream);
+    /* Waits for the recording that is the latest now. The event may be another device's. */
+    coload_status (*stream_wait_event)(void *device, void *stream, void *event);
+    coload_status (*stream_call)(void *device, void *stream, void (*function)(void *data), void *data);
+
+    /* An event that was never recorded has happened. */
+    coload_status (*event_create)(void *device, void **out_event);
+    /* Queued work may still refer to the event. */
+    void (*event_destroy)(void *device, void *event);
+    coload_status (*event_record)(void *device, void *event, void *stream);
+    coload_status (*event_wait)(void *device, void *event);
+    coload_status (*event_query)(void *device, void *event);
+    /* Both have been recorded. */
+    coload_status (*event_elapsed)(void *device, void *start, void *end, double *out_seconds);
+} coload_backend;
+
+extern const coload_backend coload_cuda_backend, coload_hip_backend, coload_cpu_backend;
+
+#endif
