@@ -84,6 +84,12 @@ COLOAD_API coload_stream *coload_device_stream(coload_device *device);
 /* The CUcontext on NVIDIA, and NULL elsewhere. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_device_native(coload_device *device, void **out_native);
 
+/* How well one of an object's images suits the device, going by its headers: a module prefers higher scores.
+ * COLOAD_INCOMPATIBLE means not at all, and the message is the reason. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_device_rank_image(const coload_device *device,
+                                                                  const coload_object *object, size_t index,
+                                                                  unsigned *out_score);
+
 /* ---- Modules ---- */
 
 enum {
@@ -138,7 +144,7 @@ typedef struct coload_kernel_usage {
 
 /* Names and parameters, as the binary gives them. Both results belong to the module. */
 COLOAD_API const coload_kernel_info *coload_kernel_describe(const coload_kernel *kernel);
-COLOAD_API const coload_kernel_usage *coload_kernel_resources(const coload_kernel *kernel);
+COLOAD_API const coload_kernel_usage *coload_kernel_describe_usage(const coload_kernel *kernel);
 
 /* The CUfunction or hipFunction_t; NULL on the CPU. */
 COLOAD_API void *coload_kernel_native(const coload_kernel *kernel);
