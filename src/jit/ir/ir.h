@@ -95,6 +95,9 @@ struct ir_value {
     ir_function *callee;
     ir_block *block; /* NULL for CONST and UNDEF */
     ir_value *next;
+    /* Set by the passes. */
+    ir_value *replacement;
+    bool used;
 };
 
 struct ir_block {
@@ -106,7 +109,8 @@ struct ir_block {
     ir_block **predecessors;
     uint32_t predecessor_count;
     ir_block *dominator;
-    struct ir_loop *loop;
+    struct ir_loop *loop; /* the innermost, or NULL */
+    uint32_t mark;        /* scratch for one pass */
 };
 
 struct ir_function {
@@ -136,8 +140,21 @@ typedef struct ir_builder {
     uint32_t line;
 } ir_builder;
 
+#define IR_FOR_FUNCTIONS(function, program)                                                                  \
+    for (ir_function **function##_at = (program)->functions, *function;                                      \
+         function##_at < (program)->functions + (program)->function_count && (function = *function##_at);    \
+         function##_at++)
+#define IR_FOR_BLOCKS(block, function)                                                                       \
+    for (ir_block **block##_at = (function)->blocks, *block;                                                 \
+         block##_at < (function)->blocks + (function)->block_count && (block = *block##_at); block##_at++)
+#define IR_FOR_VALUES(value, block) for (ir_value *value = (block)->first; value; value = value->next)
+
 const char *coload_ir_name(ir_op op);
 bool coload_ir_is(ir_op op, ir_trait trait);
+
+/* The result of an INTEGER operation whose first operand has `width` bits, before it is cut to the result's
+ * width. Operands must be zero-extended. */
+uint64_t coload_ir_fold(ir_op op, unsigned width, uint64_t x, uint64_t y, uint64_t z);
 
 /* Sets the error message and abandons the compilation. */
 _Noreturn void coload_ir_fail(const ir_program *program, coload_status status, const char *format, ...)
@@ -153,6 +170,10 @@ ir_block *coload_ir_block(ir_function *function);
 ir_reg coload_ir_register(ir_function *function, unsigned width);
 ir_value *coload_ir_get(ir_builder *b, ir_reg reg);
 void coload_ir_set(ir_builder *b, ir_reg reg, ir_value *value);
+
+/* Appends an operation as it is given. The functions below are built on this one. */
+ir_value *coload_ir_append(ir_builder *b, ir_op op, unsigned width, ir_value *const *operands,
+                           uint32_t count);
 
 /* ---- Values. Integer operations on constants fold, and mismatched widths fail as internal errors. ---- */
 
