@@ -19,8 +19,6 @@
 #include "jit/ir/ir.h"
 #include "object/ptx/syntax.h"
 
-enum { PTX_WARP_SIZE = 32 };
-
 typedef struct ptx_lowering {
     ir_builder *b;
     const ptx_module *module;

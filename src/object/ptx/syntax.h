@@ -16,7 +16,9 @@
 
 #include <string.h>
 
-enum { PTX_MAX_NESTING = 256 }; /* of scopes, and of brackets and operators in one expression */
+enum { PTX_WARP_SIZE = 32 };
+enum { PTX_MAX_NESTING = 256 };           /* of scopes, and of brackets and operators in one expression */
+#define PTX_MAX_BYTES (UINT64_C(1) << 40) /* of a variable, and of all in one state space */
 
 /* ---- Pieces of the text ---- */
 
@@ -60,6 +62,8 @@ typedef struct ptx_number {
     uint64_t bits;
 } ptx_number;
 
+ptx_number coload_ptx_real(double value);
+double coload_ptx_number_value(ptx_number number);
 /* The number as a value of `type`. False if it has no such meaning, as 1.5 has none as a .u32. */
 bool coload_ptx_number_as(ptx_number number, ptx_type type, uint64_t *out_bits);
 
@@ -74,6 +78,10 @@ typedef enum ptx_space {
     PTX_PARAM,
     PTX_REG,
 } ptx_space;
+
+/* Spellings have no dot. An unknown one gives PTX_GENERIC. */
+ptx_space coload_ptx_space_named(ptx_text spelling);
+const char *coload_ptx_space_name(ptx_space space);
 
 typedef struct ptx_function ptx_function;
 typedef struct ptx_variable ptx_variable;
@@ -99,13 +107,14 @@ struct ptx_variable {
     ptx_space space;
     ptx_type type;
     uint32_t vector; /* 1 for a scalar */
-    uint32_t range;  /* N for the names name<N>, else 0 */
+    uint32_t range;  /* with `is_range`, the N of name<N> */
     /* Its place in the module's `variables`, or else among the parameters and variables of its function. */
     uint32_t id;
     uint64_t size, alignment;
     /* Of a global or constant variable in the module's block, or of a kernel's parameter. */
     uint64_t offset;
-    bool is_array, is_extern, is_managed, is_pointer, in_function;
+    bool is_array, is_range, is_extern, is_pointer, is_initialized, in_function;
+    bool is_used; /* by a body or an initializer; not kept for a function's own variables */
     ptx_run *runs;
     ptx_relocation *relocations;
     size_t run_count, relocation_count;
@@ -119,13 +128,14 @@ typedef struct ptx_signature {
 struct ptx_function {
     ptx_text name;
     uint32_t id; /* its place in the module's `functions` */
-    bool is_kernel, address_taken;
+    bool is_kernel, is_used, address_taken;
     ptx_signature signature;
-    const char *body;          /* its opening brace, or NULL if it is only declared */
-    uint32_t line;             /* of that brace */
+    const char *body; /* its opening brace, or NULL if it is only declared */
+    uint32_t line;    /* of that brace */
+    size_t body_size;
     const ptx_function *alias; /* the function whose body it shares */
     /* Launch bounds, or zeros. */
-    uint32_t max_block[3], required_block[3], required_cluster[3], max_registers;
+    uint32_t max_block[3], required_block[3], required_cluster[3];
     /* What the body mentions. */
     const ptx_function **callees;
     const ptx_variable **shared;
@@ -144,8 +154,9 @@ typedef struct coload_ptx_module {
     unsigned address_size;
     ptx_function **functions; /* kernels too */
     ptx_function **kernels;   /* those that have a body */
+    ptx_function **pointees;  /* device functions whose address is taken */
     ptx_variable **variables; /* global, constant and shared, also those declared in bodies */
-    uint32_t function_count, kernel_count, variable_count;
+    uint32_t function_count, kernel_count, pointee_count, variable_count;
     /* The block that holds the global and constant variables. */
     uint64_t block_size, block_alignment;
     coload_map function_names, variable_names, variables_by_position;
@@ -167,14 +178,15 @@ typedef struct ptx_label {
 typedef enum ptx_operand_kind {
     PTX_OPERAND_NUMBER,
     PTX_OPERAND_REGISTER,
-    PTX_OPERAND_VARIABLE, /* its address, plus `offset` */
+    PTX_OPERAND_VARIABLE, /* its address */
     PTX_OPERAND_FUNCTION,
     PTX_OPERAND_LABEL,
     PTX_OPERAND_SPECIAL, /* an undeclared name that starts with % */
     PTX_OPERAND_SINK,    /* _ */
+    /* The rest have items. */
     PTX_OPERAND_VECTOR,  /* {items} */
     PTX_OPERAND_LIST,    /* (items) */
-    PTX_OPERAND_ADDRESS, /* [items]: the first plus its `offset`; textures have more */
+    PTX_OPERAND_ADDRESS, /* [items]: one, but for textures and tensors */
     PTX_OPERAND_PAIR,    /* item|item */
 } ptx_operand_kind;
 
@@ -183,13 +195,14 @@ typedef struct ptx_operand {
     bool inverted, negated; /* !name, -name */
     ptx_text text;          /* the name, or else the first token */
     ptx_text selector;      /* "x" in v.x, "b3210" in a.b3210; or empty */
-    int64_t offset;
-    uint32_t count; /* of `items`, or which of a range of registers this is */
+    int64_t offset;         /* name+offset */
+    uint32_t count;         /* of `items`, or which of a range of registers this is */
     union {
         ptx_number number;
         const ptx_variable *variable;
         const ptx_function *function;
         const ptx_label *label;
+        ptx_text label_name; /* the parser's, until it finds the label */
         struct ptx_operand *items;
     };
 } ptx_operand;
@@ -222,11 +235,27 @@ _Noreturn void coload_ptx_fail_at(coload_arena *arena, const ptx_source *source,
                                   coload_status status, const char *format, va_list arguments)
     COLOAD_PRINTF(5, 0);
 
-/* ---- Shared memory ---- */
+_Noreturn void coload_ptx_fail(coload_arena *arena, const ptx_source *source, const char *at,
+                               coload_status status, const char *format, ...) COLOAD_PRINTF(5, 6);
 
-/* Places the shared variables that a kernel can reach. Returns their size, which is also where dynamic
- * shared memory starts. `out_offsets` is indexed by the variables' ids. */
-uint64_t coload_ptx_place_shared(const ptx_module *module, const ptx_function *kernel, coload_arena *arena,
-                                 uint64_t *out_offsets);
+/* ---- Layout ---- */
+
+/* The value that code sees for a function's address. */
+uint64_t coload_ptx_function_address(const ptx_function *function);
+
+/* Finds room for the variable at or after `*end`, which it moves on. Returns the offset. */
+uint64_t coload_ptx_place(const ptx_module *module, const ptx_variable *variable, coload_arena *arena,
+                          uint64_t *end);
+
+/* Zero at first. One layout may be used for each kernel of a module in turn. */
+typedef struct ptx_layout {
+    uint64_t *offsets; /* by the id of a variable that the kernel reaches */
+    uint64_t size;     /* of static shared memory, and so where dynamic shared memory starts */
+    struct ptx_walk *walk;
+} ptx_layout;
+
+/* Places the shared variables that a kernel can reach. */
+void coload_ptx_place_shared(const ptx_module *module, const ptx_function *kernel, coload_arena *arena,
+                             ptx_layout *layout);
 
 #endif

@@ -1,0 +1,221 @@
+/* The entry points of ptx.h. Each turns the parser's escape into a status. */
+#include "base/wave_abi.h"
+#include "object/ptx/parser.h"
+
+#include <inttypes.h>
+
+/* Runs `step`, and returns the status with which it escapes from the arena, if it does. */
+static coload_status attempt(coload_arena *arena, void (*step)(coload_arena *arena, void *context),
+                             void *context) {
+    jmp_buf escape, *outer = arena->escape;
+    int status = setjmp(escape);
+    if (status == 0) {
+        arena->escape = &escape;
+        step(arena, context);
+    }
+    arena->escape = outer;
+    return (coload_status)status;
+}
+
+static coload_status attempt_in_scratch(void (*step)(coload_arena *arena, void *context), void *context) {
+    coload_arena scratch = {0};
+    coload_status status = attempt(&scratch, step, context);
+    coload_arena_free(&scratch);
+    return status;
+}
+
+static ptx_source source_of(const void *bytes, size_t size, const char *name) {
+    static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
+    ptx_text text = {size ? bytes : "", size};
+    if (size >= sizeof byte_order_mark && memcmp(bytes, byte_order_mark, sizeof byte_order_mark) == 0)
+        text = (ptx_text){text.start + sizeof byte_order_mark, size - sizeof byte_order_mark};
+    while (text.length > 0 && text.start[text.length - 1] == '\0')
+        text.length--;
+    return (ptx_source){name && *name ? name : "PTX", text};
+}
+
+/* ---- The header ---- */
+
+static void read_header(coload_arena *arena, void *module) {
+    coload_ptx_parse_header(module, arena);
+}
+
+coload_status coload_ptx_read_header(const void *bytes, size_t size, const char *name,
+                                     ptx_header *out_header) {
+    ptx_module module = {.source = source_of(bytes, size, name)};
+    coload_status status = attempt_in_scratch(read_header, &module);
+    *out_header = module.header;
+    return status;
+}
+
+bool coload_ptx_sniff(const void *bytes, size_t size, ptx_header *out_header) {
+    ptx_module module = {.source = source_of(bytes, size, NULL)};
+    ptx_parser p = coload_ptx_parser(&module, module.source.text.start, 1, NULL);
+    bool is_ptx = ptx_at_word(&p, "version target address_size visible entry func");
+    if (is_ptx)
+        attempt_in_scratch(read_header, &module);
+    *out_header = module.header;
+    return is_ptx;
+}
+
+/* ---- Kernels and variables ---- */
+
+static const char *copy_name(coload_arena *arena, ptx_text name) {
+    return coload_arena_string(arena, name.start, name.length);
+}
+
+static coload_param_type parameter_type(const ptx_variable *parameter) {
+    if (parameter->is_array || parameter->vector > 1)
+        return COLOAD_PARAM_AGGREGATE;
+    if (parameter->is_pointer)
+        return COLOAD_PARAM_POINTER;
+    switch (parameter->type) {
+    case PTX_F16:
+    case PTX_F32:
+    case PTX_F64: return COLOAD_PARAM_FLOAT;
+    case PTX_BF16: return COLOAD_PARAM_BFLOAT;
+    default: break;
+    }
+    ptx_class class = coload_ptx_type_class(parameter->type);
+    return class == PTX_SIGNED || class == PTX_UNSIGNED ? COLOAD_PARAM_INTEGER : COLOAD_PARAM_UNKNOWN;
+}
+
+static uint32_t narrow(const ptx_module *module, const ptx_function *kernel, coload_arena *arena,
+                       const char *what, uint64_t bytes) {
+    if (bytes > INT32_MAX)
+        coload_ptx_fail(arena, &module->source, kernel->name.start, COLOAD_LIMIT_EXCEEDED,
+                        "the kernel %.*s has %" PRIu64 " bytes of %s, over the limit of %d",
+                        PTX_TEXT(kernel->name), bytes, what, INT32_MAX);
+    return (uint32_t)bytes;
+}
+
+static uint32_t thread_count(const uint32_t block[3]) {
+    return (uint32_t)COLOAD_MIN((uint64_t)block[0] * block[1] * block[2], UINT32_MAX);
+}
+
+static coload_kernel_info describe_kernel(const ptx_module *module, const ptx_function *kernel,
+                                          coload_arena *arena, ptx_layout *layout) {
+    const ptx_signature *signature = &kernel->signature;
+    coload_param_info *params = COLOAD_NEW(arena, coload_param_info, signature->parameter_count);
+    coload_ptx_place_shared(module, kernel, arena, layout);
+    coload_kernel_info info = {
+        .symbol = copy_name(arena, kernel->name),
+        .params = params,
+        .param_count = signature->parameter_count,
+        .shared_bytes = narrow(module, kernel, arena, "shared memory", layout->size),
+        .wave_size = PTX_WARP_SIZE,
+        .max_threads = thread_count(kernel->required_block[0] ? kernel->required_block : kernel->max_block),
+    };
+    memcpy(info.required_block, kernel->required_block, sizeof info.required_block);
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        const ptx_variable *parameter = signature->parameters[i];
+        info.param_bytes = narrow(module, kernel, arena, "parameters", parameter->offset + parameter->size);
+        params[i] = (coload_param_info){.offset = (uint32_t)parameter->offset,
+                                        .size = (uint32_t)parameter->size,
+                                        .alignment = (uint32_t)parameter->alignment,
+                                        .type = parameter_type(parameter)};
+    }
+    return info;
+}
+
+static void list_variables(const ptx_module *module, coload_arena *arena, coload_image_contents *contents) {
+    for (uint32_t i = 0; i < module->variable_count; i++) {
+        const ptx_variable *variable = module->variables[i];
+        if ((variable->space != PTX_GLOBAL && variable->space != PTX_CONST) ||
+            coload_ptx_type_class(variable->type) == PTX_OPAQUE)
+            continue;
+        if (variable->is_extern && variable->is_used) {
+            COLOAD_PUSH(arena, contents->undefined, contents->undefined_count,
+                        copy_name(arena, variable->name));
+        } else if (!variable->is_extern && !variable->in_function) {
+            coload_image_variable_entry entry = {
+                .info = {.symbol = copy_name(arena, variable->name), .size = variable->size},
+                .offset = variable->offset};
+            COLOAD_PUSH(arena, contents->variables, contents->variable_count, entry);
+        }
+    }
+}
+
+static void read_contents(coload_arena *arena, void *context) {
+    coload_image_contents *contents = context;
+    ptx_source source = source_of(contents->image->bytes, contents->image->size, contents->image->name);
+    const ptx_module *module = coload_ptx_parse_module(&source, arena);
+    contents->ptx = module;
+    contents->data_size = module->block_size;
+    contents->data_alignment = module->block_alignment;
+    contents->kernel_count = module->kernel_count;
+    contents->kernels = COLOAD_NEW(arena, coload_kernel_info, module->kernel_count);
+    ptx_layout layout = {0};
+    for (uint32_t i = 0; i < module->kernel_count; i++)
+        contents->kernels[i] = describe_kernel(module, module->kernels[i], arena, &layout);
+    list_variables(module, arena, contents);
+    for (uint32_t i = 0; i < module->function_count; i++) {
+        const ptx_function *function = module->functions[i];
+        if (function->is_used && !function->body && !function->alias)
+            COLOAD_PUSH(arena, contents->undefined, contents->undefined_count,
+                        copy_name(arena, function->name));
+    }
+}
+
+coload_status coload_ptx_read_contents(const coload_image *image, coload_arena *arena,
+                                       coload_image_contents *out_contents) {
+    *out_contents = (coload_image_contents){.image = image};
+    return attempt(arena, read_contents, out_contents);
+}
+
+/* ---- For the CPU ---- */
+
+typedef struct body_check {
+    const ptx_module *module;
+    const ptx_function *function;
+} body_check;
+
+static void check_body(coload_arena *arena, void *context) {
+    const body_check *check = context;
+    coload_ptx_parse_body(check->module, check->function, arena);
+}
+
+coload_status coload_ptx_check(const coload_image_contents *contents) {
+    const ptx_module *module = contents->ptx;
+    if (module->address_size != 64)
+        return coload_fail(COLOAD_UNSUPPORTED,
+                           "%s has 32-bit addresses, and the CPU needs `.address_size 64`; compile it for a "
+                           "64-bit target",
+                           module->source.name);
+    for (uint32_t i = 0; i < module->function_count; i++) {
+        body_check check = {module, module->functions[i]};
+        coload_status status = check.function->body ? attempt_in_scratch(check_body, &check) : COLOAD_OK;
+        /* What is merely not supported fails only the kernels that reach it. */
+        if (status != COLOAD_OK && status != COLOAD_UNSUPPORTED)
+            return status;
+    }
+    return COLOAD_OK;
+}
+
+static uint64_t relocated(const ptx_relocation *relocation, const uint8_t *block) {
+    if (relocation->function)
+        return coload_ptx_function_address(relocation->function) + relocation->addend;
+    /* An address in the constant space is an offset in the block. */
+    bool absolute = relocation->generic || relocation->variable->space == PTX_GLOBAL;
+    return (absolute ? (uintptr_t)block : 0) + relocation->variable->offset + relocation->addend;
+}
+
+uint64_t coload_ptx_function_address(const ptx_function *function) {
+    return coload_function_address(function->alias ? function->alias->id : function->id);
+}
+
+void coload_ptx_initialize(const coload_image_contents *contents, uint8_t *block) {
+    const ptx_module *module = contents->ptx;
+    for (uint32_t i = 0; i < module->variable_count; i++) {
+        const ptx_variable *variable = module->variables[i];
+        for (size_t j = 0; j < variable->run_count; j++) {
+            const ptx_run *run = &variable->runs[j];
+            memcpy(block + variable->offset + run->offset, run->bytes, run->size);
+        }
+        for (size_t j = 0; j < variable->relocation_count; j++) {
+            const ptx_relocation *relocation = &variable->relocations[j];
+            uint64_t value = relocated(relocation, block) >> (8 * relocation->first_byte);
+            memcpy(block + variable->offset + relocation->offset, &value, relocation->size);
+        }
+    }
+}

@@ -1,0 +1,305 @@
+/* The first step of parsing: a module's header and declarations.
+ *
+ * A body is skimmed token by token for its end, for the variables that it declares outside registers and the
+ * stack, and for the module's names that it mentions. Skimming ignores scopes, so it may find a mention too
+ * many, but never misses one. */
+#include "object/ptx/parser.h"
+
+#include <stdio.h>
+
+enum { MAX_TEXT = INT32_MAX };
+
+typedef struct module_parser {
+    ptx_parser p;
+    ptx_module *module;
+    ptx_function *function; /* whose body is being skimmed, or NULL */
+    coload_map local_names;
+} module_parser;
+
+static void parse_declaration(module_parser *m);
+
+/* ---- The header ---- */
+
+static uint16_t parse_version(ptx_parser *p) {
+    ptx_text text = p->token.text;
+    unsigned version = 0;
+    bool valid = p->token.kind == PTX_TOKEN_NUMBER && (text.length == 3 || text.length == 4);
+    for (size_t i = 0; valid && i < text.length; i++) {
+        char c = text.start[i];
+        valid = i == text.length - 2 ? c == '.' : c >= '0' && c <= '9';
+        if (valid && c != '.')
+            version = 10 * version + (unsigned)(c - '0');
+    }
+    if (!valid)
+        coload_ptx_expected(p, "a version, such as 8.0");
+    coload_ptx_advance(p);
+    return (uint16_t)version;
+}
+
+static void note_target(ptx_text name, ptx_header *header) {
+    const char *underscore = memchr(name.start, '_', name.length);
+    if (!underscore || name.length >= sizeof header->target)
+        return;
+    ptx_text kind = {name.start, (size_t)(underscore - name.start)};
+    if (coload_ptx_word_index(kind, "sm compute") >= 0)
+        snprintf(header->target, sizeof header->target, "sm%.*s", (int)(name.length - kind.length),
+                 underscore);
+}
+
+/* header = ".version" version ".target" name ("," name)* */
+ptx_parser coload_ptx_parse_header(ptx_module *module, coload_arena *arena) {
+    ptx_parser p = coload_ptx_parser(module, module->source.text.start, 1, arena);
+    coload_ptx_expect(&p, ".version");
+    module->header.version = parse_version(&p);
+    coload_ptx_expect(&p, ".target");
+    const char *at = p.token.text.start;
+    do
+        note_target(coload_ptx_expect_name(&p, "a target, such as sm_80"), &module->header);
+    while (ptx_accept(&p, ","));
+    if (!module->header.target[0])
+        PTX_MALFORMED(&p, at, ".target names no architecture, such as sm_80");
+    return p;
+}
+
+/* ---- Variables ---- */
+
+/* A variable may be declared ahead of its definition. Returns the one record that both share. */
+static ptx_variable *declare_variable(module_parser *m, ptx_variable *variable) {
+    ptx_module *module = m->module;
+    ptx_text name = variable->name;
+    variable->in_function = m->function != NULL;
+    coload_map *names = m->function && !variable->is_extern ? &m->local_names : &module->variable_names;
+    ptx_variable *earlier = names == &m->local_names ? NULL : coload_map_get(names, name.start, name.length);
+    if (!earlier) {
+        variable->id = module->variable_count;
+        COLOAD_PUSH(m->p.arena, module->variables, module->variable_count, variable);
+        coload_map_put(names, m->p.arena, name.start, name.length, variable);
+        return variable;
+    }
+    if (earlier->space != variable->space || (earlier->is_initialized && ptx_at(&m->p, "=")))
+        PTX_MALFORMED(&m->p, name.start, "%.*s is defined twice", PTX_TEXT(name));
+    if (ptx_at(&m->p, "=") || (!variable->is_extern && !earlier->is_initialized)) {
+        variable->id = earlier->id;
+        variable->is_used = earlier->is_used;
+        *earlier = *variable;
+    }
+    return earlier;
+}
+
+static void mention_variable(module_parser *m, ptx_variable *variable) {
+    variable->is_used = true;
+    if (variable->space == PTX_SHARED)
+        COLOAD_PUSH(m->p.arena, m->function->shared, m->function->shared_count, variable);
+}
+
+/* variables = qualifiers declarator ("=" initializer)? ("," declarator ("=" initializer)?)* ";" */
+static void parse_variables(module_parser *m) {
+    ptx_parser *p = &m->p;
+    ptx_variable pattern = coload_ptx_parse_qualifiers(p);
+    do {
+        ptx_shape shape;
+        ptx_variable *declared = coload_ptx_parse_declarator(p, &pattern, &shape);
+        ptx_variable *variable = declare_variable(m, declared);
+        if (m->function) {
+            coload_map_put(&m->module->variables_by_position, p->arena, (const void *)&declared->name.start,
+                           sizeof declared->name.start, variable);
+            mention_variable(m, variable);
+        }
+        if (ptx_accept(p, "="))
+            coload_ptx_parse_initializer(p, variable, &shape, &m->local_names);
+    } while (ptx_accept(p, ","));
+    coload_ptx_expect(p, ";");
+}
+
+/* ---- Functions ---- */
+
+/* Returns whether the name is that of a function. */
+static bool mention(module_parser *m, ptx_text name, bool in_call) {
+    ptx_variable *variable = coload_map_get(&m->module->variable_names, name.start, name.length);
+    if (variable)
+        mention_variable(m, variable);
+    ptx_function *function = coload_map_get(&m->module->function_names, name.start, name.length);
+    if (!function)
+        return false;
+    function->is_used = true;
+    if (in_call)
+        COLOAD_PUSH(m->p.arena, m->function->callees, m->function->callee_count, function);
+    else
+        function->address_taken = true;
+    return true;
+}
+
+/* call = "call" modifier* (group ",")? name ...
+ * Leaves the parser after the name. */
+static void skim_call(module_parser *m) {
+    ptx_parser *p = &m->p;
+    while (p->token.kind == PTX_TOKEN_WORD)
+        coload_ptx_advance(p);
+    if (ptx_at(p, "(")) {
+        coload_ptx_skip_group(p);
+        ptx_accept(p, ",");
+    }
+    if (p->token.kind == PTX_TOKEN_NAME && !mention(m, coload_ptx_advance(p).text, true))
+        m->function->calls_indirectly = true;
+}
+
+static void skim_body(module_parser *m) {
+    ptx_parser *p = &m->p;
+    /* After a name or a word, .shared is an instruction's modifier. */
+    ptx_token_kind previous = PTX_TOKEN_MARK;
+    do {
+        ptx_token token = p->token;
+        if (token.kind == PTX_TOKEN_END || (token.kind == PTX_TOKEN_UNCLOSED && *token.text.start == '/'))
+            coload_ptx_expect(p, "}");
+        if (previous != PTX_TOKEN_NAME && previous != PTX_TOKEN_WORD &&
+            ptx_at_word(p, PTX_MODULE_DECLARATION_STARTS)) {
+            parse_declaration(m);
+            continue;
+        }
+        if (ptx_at(p, "{"))
+            coload_ptx_nest(p);
+        p->depth -= ptx_at(p, "}");
+        previous = coload_ptx_advance(p).kind;
+        if (ptx_text_is(token.text, "call"))
+            skim_call(m);
+        else if (token.kind == PTX_TOKEN_NAME)
+            mention(m, token.text, false);
+    } while (p->depth > 0);
+}
+
+static void place_parameters(const module_parser *m, const ptx_signature *signature) {
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        ptx_variable *parameter = signature->parameters[i];
+        parameter->offset = coload_ptx_place(m->module, parameter, m->p.arena, &end);
+        if (parameter->space != PTX_PARAM)
+            PTX_MALFORMED(&m->p, parameter->name.start, "a kernel's parameters must be in .param");
+    }
+}
+
+/* function = linkage* (".entry" | ".func") signature tuning (";" | body) */
+static void parse_function(module_parser *m, bool is_extern) {
+    ptx_parser *p = &m->p;
+    ptx_module *module = m->module;
+    bool is_kernel = ptx_text_is(coload_ptx_advance(p).text, ".entry");
+    ptx_signature signature;
+    ptx_text name = coload_ptx_parse_signature(p, &signature);
+    ptx_function *function = coload_map_get(&module->function_names, name.start, name.length);
+    if (!function) {
+        function = COLOAD_NEW(p->arena, ptx_function, 1);
+        *function = (ptx_function){
+            .name = name, .id = module->function_count, .is_kernel = is_kernel, .signature = signature};
+        COLOAD_PUSH(p->arena, module->functions, module->function_count, function);
+        coload_map_put(&module->function_names, p->arena, name.start, name.length, function);
+    }
+    if (function->is_kernel != is_kernel)
+        PTX_MALFORMED(p, name.start, "%.*s is declared both as a kernel and as a function", PTX_TEXT(name));
+    if (is_kernel && signature.result_count)
+        PTX_MALFORMED(p, name.start, "the kernel %.*s cannot have a result", PTX_TEXT(name));
+    coload_ptx_parse_tuning(p, function);
+    if (ptx_accept(p, ";") || (is_extern && !ptx_at(p, "{")))
+        return;
+    if (m->function || !ptx_at(p, "{"))
+        coload_ptx_expected(p, m->function ? "';'" : "'{' or ';'");
+    if (function->body || function->alias)
+        PTX_MALFORMED(p, name.start, "%.*s is defined twice", PTX_TEXT(name));
+    function->name = name;
+    function->signature = signature;
+    function->body = p->token.text.start;
+    function->line = p->token.line;
+    if (is_kernel) {
+        place_parameters(m, &signature);
+        COLOAD_PUSH(p->arena, module->kernels, module->kernel_count, function);
+    }
+    m->function = function;
+    skim_body(m);
+    function->body_size = (size_t)(p->token.text.start - function->body);
+    m->function = NULL;
+    m->local_names = (coload_map){0};
+}
+
+static ptx_function *parse_function_name(module_parser *m) {
+    ptx_text name = coload_ptx_expect_name(&m->p, "a function's name");
+    ptx_function *function = coload_map_get(&m->module->function_names, name.start, name.length);
+    if (!function || function->is_kernel)
+        PTX_MALFORMED(&m->p, name.start, "%.*s is not a function declared above", PTX_TEXT(name));
+    return function;
+}
+
+/* alias = ".alias" name "," name ";" */
+static void parse_alias(module_parser *m) {
+    const char *at = m->p.token.text.start;
+    ptx_function *alias = parse_function_name(m);
+    coload_ptx_expect(&m->p, ",");
+    const ptx_function *original = parse_function_name(m);
+    coload_ptx_expect(&m->p, ";");
+    if (alias->body || alias->alias)
+        PTX_MALFORMED(&m->p, at, "%.*s is defined twice", PTX_TEXT(alias->name));
+    alias->alias = original->alias ? original->alias : original;
+    COLOAD_PUSH(m->p.arena, alias->callees, alias->callee_count, alias->alias);
+}
+
+/* ---- The module ---- */
+
+static void parse_declaration(module_parser *m) {
+    ptx_parser ahead = m->p;
+    bool is_extern = false;
+    while (ptx_at_word(&ahead, PTX_LINKAGES))
+        is_extern |= ptx_text_is(coload_ptx_advance(&ahead).text, ".extern");
+    if (ptx_at_word(&ahead, "entry func")) {
+        m->p = ahead;
+        parse_function(m, is_extern);
+    } else {
+        parse_variables(m);
+    }
+}
+
+/* Constants come first, which keeps their addresses small. */
+static void place_variables(ptx_module *module, ptx_space space, coload_arena *arena) {
+    for (uint32_t i = 0; i < module->variable_count; i++) {
+        ptx_variable *variable = module->variables[i];
+        if (variable->space == space && !variable->is_extern) {
+            variable->offset = coload_ptx_place(module, variable, arena, &module->block_size);
+            module->block_alignment = COLOAD_MAX(module->block_alignment, variable->alignment);
+        }
+    }
+}
+
+static void finish(ptx_module *module, coload_arena *arena) {
+    place_variables(module, PTX_CONST, arena);
+    place_variables(module, PTX_GLOBAL, arena);
+    for (uint32_t i = 0; i < module->function_count; i++) {
+        ptx_function *function = module->functions[i];
+        if (function->alias && !function->alias->body)
+            coload_ptx_fail(arena, &module->source, function->name.start, COLOAD_MALFORMED,
+                            "%.*s is an alias of %.*s, which has no body", PTX_TEXT(function->name),
+                            PTX_TEXT(function->alias->name));
+        if (function->address_taken && !function->is_kernel)
+            COLOAD_PUSH(arena, module->pointees, module->pointee_count, function);
+    }
+}
+
+/* module = header (".address_size" count | alias | function | variables | directive)* */
+ptx_module *coload_ptx_parse_module(const ptx_source *source, coload_arena *arena) {
+    if (source->text.length > MAX_TEXT)
+        coload_ptx_fail(arena, source, source->text.start, COLOAD_LIMIT_EXCEEDED,
+                        "the text has %zu bytes, over the limit of %d", source->text.length, MAX_TEXT);
+    ptx_module *module = COLOAD_NEW(arena, ptx_module, 1);
+    *module = (ptx_module){.source = *source, .address_size = 32, .block_alignment = 1};
+    module_parser m = {.p = coload_ptx_parse_header(module, arena), .module = module};
+    while (m.p.token.kind != PTX_TOKEN_END) {
+        if (ptx_accept(&m.p, ".address_size")) {
+            if (!ptx_at(&m.p, "32") && !ptx_at(&m.p, "64"))
+                coload_ptx_expected(&m.p, "32 or 64");
+            module->address_size = (unsigned)coload_ptx_parse_count(&m.p, "an address size", 64);
+        } else if (ptx_accept(&m.p, ".alias")) {
+            parse_alias(&m);
+        } else if (ptx_at_word(&m.p, PTX_DECLARATION_STARTS)) {
+            parse_declaration(&m);
+        } else if (!ptx_accept(&m.p, ";")) {
+            coload_ptx_skip_directive(&m.p);
+        }
+    }
+    finish(module, arena);
+    return module;
+}
