@@ -64,6 +64,7 @@ ir_function *coload_ir_function(ir_program *program, const char *name, const uin
 
 ir_block *coload_ir_block(ir_function *function) {
     ir_block *block = COLOAD_NEW(function->program->arena, ir_block, 1);
+    block->function = function;
     block->id = function->block_count;
     COLOAD_PUSH(function->program->arena, function->blocks, function->block_count, block);
     return block;

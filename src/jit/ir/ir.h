@@ -101,6 +101,7 @@ struct ir_value {
 };
 
 struct ir_block {
+    ir_function *function;
     uint32_t id; /* its place in the function's `blocks` */
     ir_value *first, *last;
     ir_block *successors[2];

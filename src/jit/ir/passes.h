@@ -1,0 +1,132 @@
+/* The passes between a front end and the emitter, in the order in which coload_ir_prepare runs them, and the
+ * plan that they leave for each function. docs/architecture.md tells the whole story. */
+#ifndef COLOAD_JIT_IR_PASSES_H
+#define COLOAD_JIT_IR_PASSES_H
+
+#include "jit/ir/ir.h"
+
+#include <stdio.h>
+
+enum {
+    IR_MAX_LOOP_DEPTH = 500,
+    IR_SMALLEST_GROUP = 8, /* lanes */
+    IR_MAX_GROUPS = COLOAD_MAX_LANES / IR_SMALLEST_GROUP,
+    IR_NO_GUESS = INT32_MIN,
+};
+
+/* The header has two predecessors: the preheader, which comes just before it, and the latch. */
+typedef struct ir_loop {
+    struct ir_loop *parent;
+    ir_block *preheader, *header, *latch;
+    uint32_t mark; /* scratch for one pass */
+    bool polls;    /* it may be waiting for another thread */
+} ir_loop;
+
+/* How a value differs from lane to lane. The wave falls into equal groups of adjacent lanes, and
+ *
+ *     value[lane] = base[lane's group] + bias + pattern[lane]
+ *
+ * where only the bases are unknown until run time. So one scalar per group stands for the whole vector. A
+ * uniform value has one group and no pattern; a thread index has one group and the pattern 0, 1, 2... */
+typedef struct ir_shape {
+    uint8_t groups;  /* 0 if the value is varying, and the rest says nothing */
+    uint8_t aligned; /* each base is a multiple of 2 to this power; the value's width if the bases are zero */
+    /* Not zero if the value comes from widening a 32-bit one that may wrap within a group. The equation then
+     * holds only while a test at run time says so. The number is the length of that ancestry. */
+    uint8_t doubt;
+    int32_t guess; /* the likely difference between neighbouring lanes, or IR_NO_GUESS; also if varying */
+    uint64_t bias;
+    const uint64_t *pattern; /* NULL if all zero; equal patterns are one array */
+} ir_shape;
+
+/* Blocks run in order, each for the lanes that have reached it, while other lanes wait at later blocks. */
+typedef struct ir_flow {
+    ir_block **waiting; /* where lanes may be waiting while this block runs, in order */
+    uint32_t waiting_count;
+    bool guarded;      /* control may come here when no lane has */
+    bool joins;        /* its lanes may have come along different edges, or in different rounds of a loop */
+    bool may_be_split; /* the wave may be in several strands by the end of this block */
+} ir_flow;
+
+typedef struct ir_plan {
+    ir_function *function;
+    ir_shape *shapes; /* by value */
+    ir_flow *flows;   /* by block */
+} ir_plan;
+
+typedef struct ir_plans {
+    ir_plan *of; /* by function */
+    bool sequential;
+} ir_plans;
+
+ir_plans coload_ir_prepare(ir_program *program);
+
+/* ---- structure.c: makes every cycle a loop with one entry, and orders the blocks so that each loop, and
+ * the blocks that each block dominates, are adjacent, and only latches branch backward. ---- */
+void coload_ir_structure(ir_function *function);
+
+/* NULL stands for the whole function. */
+static inline bool coload_ir_loop_holds(const ir_loop *loop, const ir_block *block) {
+    return !loop || (block->id >= loop->header->id && block->id <= loop->latch->id);
+}
+
+static inline bool coload_ir_is_header(const ir_block *block) {
+    return block->loop && block->loop->header == block;
+}
+
+static inline bool coload_ir_is_latch(const ir_block *block) {
+    return block->loop && block->loop->latch == block;
+}
+
+/* ---- ssa.c: replaces registers with phis. A value leaves its loop only through a phi. ---- */
+void coload_ir_build_ssa(ir_function *function);
+
+/* Follows `replacement` to its end. */
+ir_value *coload_ir_resolve(ir_value *value);
+
+/* A value that is in no block's list yet, with room for its operands. */
+ir_value *coload_ir_new_value(ir_block *block, ir_op op, unsigned width, uint32_t operand_count);
+
+/* ---- simplify.c ---- */
+void coload_ir_remove_dead_code(ir_function *function);
+void coload_ir_remove_canonicals(ir_function *function);
+
+/* ---- analyze.c, with shape.c and flow.c ---- */
+ir_plan coload_ir_analyze(ir_function *function);
+
+ir_shape coload_ir_shape(const ir_plan *plan, const ir_value *value);
+
+static inline bool coload_ir_is_uniform(ir_shape shape) {
+    return shape.groups == 1 && !shape.pattern && !shape.doubt;
+}
+
+/* What the shape adds to the base in `lane`. Only the value's width of it counts. */
+static inline uint64_t coload_ir_lane_offset(ir_shape shape, unsigned lane) {
+    return shape.bias + (shape.pattern ? shape.pattern[lane] : 0);
+}
+
+/* Whether the phi's lanes must be merged under masks. */
+bool coload_ir_phi_blends(const ir_plan *plan, const ir_value *phi);
+
+/* Records where control and lanes go from `block`. True if lanes may now wait somewhere new while the
+ * block's successor runs, which matters at a latch. */
+bool coload_ir_route(ir_plan *plan, const ir_block *block, bool diverges);
+
+/* The block to run after `from` sends lanes to `targets`: the first at which any may be. NULL if none. */
+ir_block *coload_ir_next_block(const ir_plan *plan, const ir_block *from, ir_block *const *targets,
+                               uint32_t count);
+
+/* Whether lanes may be waiting at `block` while `running` runs. */
+bool coload_ir_is_waiting(const ir_plan *plan, const ir_block *running, const ir_block *block);
+
+/* ---- waits.c: finds polling loops and the places where a wave may be split. True if the kernel's waves
+ * never wait for each other. ---- */
+bool coload_ir_find_waits(const ir_program *program, ir_plan *plans);
+
+/* Whether a collective operation has to look for members that are not active. */
+bool coload_ir_must_meet(const ir_plan *plan, const ir_value *collective);
+
+/* ---- print.c ---- */
+void coload_ir_print(FILE *out, const ir_plan *plan);
+
+#endif
