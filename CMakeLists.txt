@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.24)
 project(coload VERSION 0.1.0 DESCRIPTION "dlopen for GPU code" LANGUAGES C ASM)
 
 option(COLOAD_JIT "Build the CPU device's compiler plug-in, which needs LLVM" ON)

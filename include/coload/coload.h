@@ -69,7 +69,7 @@ COLOAD_API COLOAD_MUST_USE coload_status coload_device_count(const char *backend
  * closed twice. On NVIDIA this is the primary context, which the CUDA runtime and PyTorch use too. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_device_open(const char *id, coload_device **out_device);
 
-/* Modules, streams and events keep their device open; memory does not, so free it first. */
+/* Modules, streams and events keep their device open. The last close frees the device's memory. */
 COLOAD_API void coload_device_close(coload_device *device);
 
 /* Valid while the device is open. */
@@ -104,9 +104,9 @@ typedef struct coload_module_options {
     uint64_t flags;
 } coload_module_options;
 
-/* Opens a file of any kind that coload_object_open reads. It may hold many images; one reaches the driver
- * only when a look-up needs it, so a driver's complaints come from the look-up. COLOAD_INCOMPATIBLE means
- * that no image suits the device, and the message says why for each. `options` may be NULL. */
+/* Opens a file of any kind that coload_object_open_file reads, and loads the image that suits the device
+ * best. COLOAD_INCOMPATIBLE means that none does, and the message says why for each. In a library of many
+ * compilation units, an image is loaded only when a look-up needs it. `options` may be NULL. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_module_load_file(coload_device *device, const char *path,
                                                                  const coload_module_options *options,
                                                                  coload_module **out_module);
@@ -117,7 +117,7 @@ COLOAD_API COLOAD_MUST_USE coload_status coload_module_load(coload_device *devic
                                                             const coload_module_options *options,
                                                             coload_module **out_module);
 
-/* Waits for the device, then frees the module with its kernels and variables. */
+/* Waits for the device, dropping any fault, then frees the module with its kernels and variables. */
 COLOAD_API void coload_module_unload(coload_module *module);
 
 /* `name` is a symbol ("_Z4fillIiEvPT_"), a source name ("vector_add", "ops::fill<int>") or a signature

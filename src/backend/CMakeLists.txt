@@ -1,5 +1,10 @@
-foreach(backend cpu)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)
-        add_subdirectory(${backend})
-    endif()
-endforeach()
+coload_layer(coload_backend_gpu
+    cuda/cuda.c
+    gpu/driver.c
+    gpu/kernels.c
+    gpu/queues.c
+    hip/hip.c
+)
+target_link_libraries(coload_backend_gpu PUBLIC coload_object)
+
+add_subdirectory(cpu)

@@ -41,7 +41,7 @@ typedef struct coload_backend {
     /* COLOAD_NO_DRIVER if the vendor's library is absent; COLOAD_OK and 0 if it works but has no device. */
     coload_status (*device_count)(int *out_count);
     /* Cheap, since listing the devices opens each. `index` is below the count, and is not open already. Fills
-     * `out_info` from `name` on, with strings that live as long as the device. Both structs start zeroed. */
+     * `out_info` from `name` on, with strings that live as long as the device. Both structs start zeroed, and stay where they are. */
     coload_status (*device_open)(int index, coload_device_info *out_info, coload_device_target *out_target,
                                  void **out_device);
     /* Every image, stream and event is gone, but work may still be queued. */

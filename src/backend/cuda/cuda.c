@@ -1,0 +1,197 @@
+/* The NVIDIA back end: backend/gpu over libcuda. All work happens in a device's primary context, which is
+ * pushed for the length of a call unless the thread has it current already. */
+#include "backend/cuda/calls.h"
+#include "backend/gpu/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef void *cuda_context;
+typedef int cuda_jit_option;
+enum { COLOAD_CUDA_CONSTANTS(COLOAD_VENDOR_ENUMERATOR) };
+
+static struct {
+    COLOAD_CUDA_CALLS(COLOAD_VENDOR_FIELD)
+} cuda;
+
+static coload_status judge_init(gpu_error error) {
+    /* The toolkit's stub is for linking against on a machine that has no driver. */
+    return error == CUDA_ERROR_STUB_LIBRARY ? COLOAD_NO_DRIVER : COLOAD_DRIVER_ERROR;
+}
+
+static void explain(gpu_error error, const char **out_name, const char **out_text) {
+    cuda.cuGetErrorName(error, out_name);
+    cuda.cuGetErrorString(error, out_text);
+    if (!*out_name && error == CUDA_ERROR_STUB_LIBRARY)
+        *out_name = "CUDA_ERROR_STUB_LIBRARY";
+}
+
+static coload_status classify(gpu_error error) {
+    if (error == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return COLOAD_INCOMPATIBLE;
+    /* These enclose the illegal instruction, the misaligned address and the wrong address space. */
+    bool is_fault = error >= CUDA_ERROR_HARDWARE_STACK_ERROR && error <= CUDA_ERROR_INVALID_PC;
+    return is_fault ? COLOAD_KERNEL_FAULT : COLOAD_DRIVER_ERROR;
+}
+
+/* CUDA 11.0 brought PTX 7.0, and each release since has brought one more, but for 12.6. Past the releases
+ * that are known, the driver is left to judge. */
+static uint16_t newest_ptx(int major, int minor) {
+    if (major < 11 || major > 13)
+        return 0;
+    return (uint16_t)(10 * (major - 4) + minor - (major == 12 && minor >= 6));
+}
+
+static coload_status describe(coload_gpu_device *device, coload_device_target *out_target) {
+    const coload_gpu_calls *call = &device->driver->call;
+    int version = 0, major = 0, minor = 0;
+    gpu_error error = cuda.cuDriverGetVersion(&version);
+    if (!error)
+        error = call->device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device->ordinal);
+    if (!error)
+        error = call->device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device->ordinal);
+    if (error)
+        return coload_gpu_fail(device, error, "read its compute capability");
+    snprintf(device->version, sizeof device->version, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    out_target->target =
+        (coload_target){.vendor = COLOAD_VENDOR_NVIDIA, .sm = (uint16_t)(10 * major + minor)};
+    out_target->max_ptx_version = newest_ptx(version / 1000, version % 1000 / 10);
+    return COLOAD_OK;
+}
+
+static gpu_error retain_context(coload_gpu_device *device) {
+    cuda_context context = NULL, none = NULL;
+    gpu_error error = cuda.cuDevicePrimaryCtxRetain(&context, device->ordinal);
+    if (!error && !atomic_compare_exchange_strong(&device->context, &none, context))
+        cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal); /* Another thread was first. */
+    return error;
+}
+
+static gpu_error enter(coload_gpu_device *device, coload_gpu_scope *scope) {
+    gpu_error error = device->context ? GPU_SUCCESS : retain_context(device);
+    cuda_context current = NULL;
+    if (!error)
+        error = cuda.cuCtxGetCurrent(&current);
+    if (error || current == device->context)
+        return error;
+    error = cuda.cuCtxPushCurrent_v2(device->context);
+    scope->switched = !error;
+    return error;
+}
+
+static void leave(const coload_gpu_scope *scope) {
+    (void)scope;
+    cuda_context popped = NULL;
+    cuda.cuCtxPopCurrent_v2(&popped);
+}
+
+static void close_device(coload_gpu_device *device) {
+    if (!device->context)
+        return;
+    /* Releasing the last reference would drop the work that is still queued. */
+    coload_gpu_device_wait(device);
+    cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal);
+}
+
+static coload_status device_native(void *device, void **out_native) {
+    coload_gpu_scope scope;
+    COLOAD_TRY(coload_gpu_enter(device, &scope));
+    coload_gpu_leave(device, &scope);
+    *out_native = ((coload_gpu_device *)device)->context;
+    return COLOAD_OK;
+}
+
+/* The driver wants a final NUL, and refuses all that is not ASCII: a byte-order mark, or a name in a comment
+ * or a .file directive. Nowhere else can such bytes have got past the parser. */
+static char *text_for_driver(const coload_image *image) {
+    static const char mark[] = "\xef\xbb\xbf";
+    char *text = malloc(image->size + 1);
+    if (!text)
+        return NULL;
+    for (size_t i = 0; i < image->size; i++)
+        text[i] = image->bytes[i] < 0x80 ? (char)image->bytes[i] : '?';
+    text[image->size] = '\0';
+    if (image->size >= strlen(mark) && memcmp(image->bytes, mark, strlen(mark)) == 0)
+        memset(text, ' ', strlen(mark));
+    return text;
+}
+
+static coload_status load_with_log(coload_gpu_device *device, const coload_image *image, const void *code,
+                                   char *log, size_t log_size, gpu_module *out_module) {
+    cuda_jit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, (void *)(log_size - 1)};
+    gpu_error error = cuda.cuModuleLoadDataEx(out_module, code, COLOAD_COUNT(options), options, values);
+    if (!error)
+        return COLOAD_OK;
+    coload_status status = coload_gpu_fail(device, error, "load %s", image->name);
+    if (error == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        coload_set_error(
+            "%s\nIt is PTX %d.%d, which is newer than this driver, %s. Update the driver, or build a "
+            "cubin with -arch=%s.",
+            coload_last_error(), image->ptx_version / 10, image->ptx_version % 10, device->version,
+            device->target);
+    return *log ? coload_fail(status, "%s\n%s", coload_last_error(), log) : status;
+}
+
+static coload_status load(coload_gpu_device *device, const coload_image *image, gpu_module *out_module) {
+    enum { LOG_SIZE = 64 << 10 };
+    char *log = calloc(1, LOG_SIZE);
+    char *text = image->kind == COLOAD_IMAGE_PTX ? text_for_driver(image) : NULL;
+    const void *code = image->kind == COLOAD_IMAGE_PTX ? (const void *)text : image->bytes;
+    coload_status status =
+        log && code ? load_with_log(device, image, code, log, LOG_SIZE, out_module) : coload_fail_memory();
+    free(text);
+    free(log);
+    return status;
+}
+
+static gpu_error copy(void *to, const void *from, size_t size, gpu_stream stream) {
+    return cuda.cuMemcpyAsync(to, (gpu_address)from, size, stream);
+}
+
+static gpu_error allow_shared(gpu_function function, int bytes) {
+    return cuda.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
+}
+
+#define SYMBOL(result, name, ...) {#name, (void *)&cuda.name},
+
+static const coload_gpu_vendor nvidia = {
+    .id = COLOAD_VENDOR_NVIDIA,
+    .backend = "cuda",
+    .title = "NVIDIA driver",
+    .libraries = (const char *const[]){"libcuda.so.1", NULL},
+    .override = "COLOAD_CUDA_LIBRARY",
+    .symbols = (const coload_gpu_symbol[]){COLOAD_CUDA_CALLS(SYMBOL){0}},
+    .extra_end = CU_LAUNCH_PARAM_END,
+    .judge_init = judge_init,
+    .explain = explain,
+    .classify = classify,
+    .describe = describe,
+    .close = close_device,
+    .enter = enter,
+    .leave = leave,
+    .load = load,
+    .copy = copy,
+    .allow_shared = allow_shared,
+};
+
+static coload_gpu_driver driver = {.vendor = &nvidia};
+
+static coload_status device_count(int *out_count) {
+    return coload_gpu_device_count(&driver, out_count);
+}
+
+static coload_status device_open(int index, coload_device_info *out_info, coload_device_target *out_target,
+                                 void **out_device) {
+    return coload_gpu_device_open(&driver, index, out_info, out_target, out_device);
+}
+
+const coload_backend coload_cuda_backend = {
+    .name = "cuda",
+    .device_count = device_count,
+    .device_open = device_open,
+    .device_native = device_native,
+    .launch = coload_gpu_launch,
+    COLOAD_GPU_BACKEND_ENTRIES,
+};

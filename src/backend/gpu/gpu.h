@@ -1,0 +1,189 @@
+/* What the NVIDIA and AMD back ends share. HIP was modelled on CUDA's driver API, so memory, streams, events
+ * and launches are written once, over calls.h. A vendor adds a coload_gpu_vendor for what differs: making a
+ * device current, describing it, and loading code. */
+#ifndef COLOAD_BACKEND_GPU_GPU_H
+#define COLOAD_BACKEND_GPU_GPU_H
+
+#include "backend/backend.h"
+#include "backend/gpu/calls.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Stand-ins for the vendors' types, passed in the same way. */
+typedef int gpu_error, gpu_device_attribute, gpu_function_attribute;
+typedef void *gpu_module, *gpu_function, *gpu_address, *gpu_stream, *gpu_event;
+
+#define COLOAD_GPU_ENUMERATOR(name, value, ...) name = (value),
+enum { COLOAD_GPU_CONSTANTS(COLOAD_GPU_ENUMERATOR) };
+
+typedef struct coload_gpu_calls {
+#define COLOAD_GPU_FIELD(field, nvidia, amd, ...) gpu_error (*field)(__VA_ARGS__);
+    COLOAD_GPU_CALLS(COLOAD_GPU_FIELD)
+#undef COLOAD_GPU_FIELD
+} coload_gpu_calls;
+
+/* For a vendor's own list: the fields and the enumerators. */
+#define COLOAD_VENDOR_FIELD(result, name, ...) result (*name)(__VA_ARGS__);
+#define COLOAD_VENDOR_ENUMERATOR(name, value) name = (value),
+
+/* A function to look up, and the pointer that receives it. A list ends with a NULL name. */
+typedef struct coload_gpu_symbol {
+    const char *name;
+    void *pointer;
+} coload_gpu_symbol;
+
+/* A vendor's library, which is loaded once and never unloaded. */
+typedef struct coload_gpu_driver {
+    const struct coload_gpu_vendor *vendor;
+    coload_gpu_calls call;
+    void *library;
+    int device_count;
+    bool started, forked;
+    coload_status status; /* of starting it */
+    char *failure;
+} coload_gpu_driver;
+
+typedef struct coload_gpu_device {
+    coload_gpu_driver *driver;
+    int index, ordinal; /* its place in the list, and the driver's handle */
+    const coload_device_info *info;
+    char name[256], target[COLOAD_TARGET_NAME_SIZE], version[32];
+    /* NVIDIA's primary context costs time and memory, so it is retained at its first use. */
+    _Atomic(void *) context;
+} coload_gpu_device;
+
+typedef struct coload_gpu_kernel {
+    gpu_function function;
+    const coload_kernel_info *info;
+    uint32_t max_dynamic_shared;
+    /* The dynamic shared memory that a launch may have without the driver's leave. */
+    atomic_uint allowed_dynamic_shared;
+} coload_gpu_kernel;
+
+/* What `enter` changed. */
+typedef struct coload_gpu_scope {
+    bool switched;
+    int previous;
+} coload_gpu_scope;
+
+typedef struct coload_gpu_vendor {
+    coload_vendor id;
+    const char *backend, *title;
+    const char *const *libraries; /* in order, ending with NULL */
+    const char *override;         /* the variable that names one more */
+    const char *usual_path;       /* the last resort, or NULL */
+    const coload_gpu_symbol *symbols;
+    uintptr_t extra_end; /* ends the list that passes packed arguments */
+
+    /* After `init` has failed: COLOAD_OK if that only means that there is no device. */
+    coload_status (*judge_init)(gpu_error error);
+    void (*explain)(gpu_error error, const char **out_name, const char **out_text);
+    /* Optional: the status of an error that only this vendor has, or COLOAD_DRIVER_ERROR. */
+    coload_status (*classify)(gpu_error error);
+
+    /* Fills in the target and the device's `version`. */
+    coload_status (*describe)(coload_gpu_device *device, coload_device_target *out_target);
+    /* Optional. */
+    void (*close)(coload_gpu_device *device);
+
+    /* Make the device the thread's current one, and put back what was there. */
+    gpu_error (*enter)(coload_gpu_device *device, coload_gpu_scope *scope);
+    void (*leave)(const coload_gpu_scope *scope);
+
+    /* These run with the device current. */
+    coload_status (*load)(coload_gpu_device *device, const coload_image *image, gpu_module *out_module);
+    gpu_error (*copy)(void *to, const void *from, size_t size, gpu_stream stream);
+    /* Lets a kernel have this much dynamic shared memory. NULL if none needs leave. */
+    gpu_error (*allow_shared)(gpu_function function, int bytes);
+} coload_gpu_vendor;
+
+/* driver.c */
+
+/* Starts the driver, the first time. */
+coload_status coload_gpu_device_count(coload_gpu_driver *driver, int *out_count);
+coload_status coload_gpu_device_open(coload_gpu_driver *driver, int index, coload_device_info *out_info,
+                                     coload_device_target *out_target, void **out_device);
+void coload_gpu_device_close(void *device);
+
+/* Fails with "cuda:0: cannot <action>: <the driver's name and text for the error>". */
+coload_status coload_gpu_fail(const coload_gpu_device *device, gpu_error error, const char *action, ...)
+    COLOAD_PRINTF(3, 4);
+
+coload_status coload_gpu_fail_forked(const coload_gpu_driver *driver);
+
+/* Every call on a device goes between these two, and so leaves the caller's thread as it found it. */
+static inline coload_status coload_gpu_enter(coload_gpu_device *device, coload_gpu_scope *scope) {
+    *scope = (coload_gpu_scope){0};
+    if (device->driver->forked)
+        return coload_gpu_fail_forked(device->driver);
+    gpu_error error = device->driver->vendor->enter(device, scope);
+    return error ? coload_gpu_fail(device, error, "use the device") : COLOAD_OK;
+}
+
+static inline void coload_gpu_leave(const coload_gpu_device *device, const coload_gpu_scope *scope) {
+    if (scope->switched)
+        device->driver->vendor->leave(scope);
+}
+
+/* The body of a function that makes one call on `handle`, a device. The expression may use `call` and
+ * `vendor`; the rest describes the action, as for coload_gpu_fail. */
+#define COLOAD_GPU_RETURN(handle, expression, ...)                                                           \
+    do {                                                                                                     \
+        coload_gpu_device *gpu = (handle);                                                                   \
+        __attribute__((unused)) const coload_gpu_calls *call = &gpu->driver->call;                           \
+        __attribute__((unused)) const coload_gpu_vendor *vendor = gpu->driver->vendor;                       \
+        coload_gpu_scope scope;                                                                              \
+        COLOAD_TRY(coload_gpu_enter(gpu, &scope));                                                           \
+        gpu_error error = (expression);                                                                      \
+        coload_gpu_leave(gpu, &scope);                                                                       \
+        return error ? coload_gpu_fail(gpu, error, __VA_ARGS__) : COLOAD_OK;                                 \
+    } while (0)
+
+/* Destroys a module, a stream or an event. At exit the driver may have gone first, so errors are dropped. */
+void coload_gpu_destroy(coload_gpu_device *device, gpu_error (*destroy)(void *object), void *object);
+
+/* The rest of the table: kernels.c, then queues.c. */
+
+coload_status coload_gpu_image_load(void *device, const coload_image_contents *contents, void **out_image);
+void coload_gpu_image_unload(void *device, void *image);
+coload_status coload_gpu_image_kernel(void *device, void *image, size_t index,
+                                      coload_backend_kernel *out_kernel);
+coload_status coload_gpu_image_variable(void *device, void *image, size_t index, void **out_address);
+coload_status coload_gpu_warm_up(void *device, void *kernel, const coload_launch_request *request);
+coload_status coload_gpu_launch(void *device, void *kernel, const coload_launch_request *request);
+
+coload_status coload_gpu_device_wait(void *device);
+coload_status coload_gpu_memory_alloc(void *device, coload_memory_kind kind, size_t size, void **out_address);
+coload_status coload_gpu_memory_free(void *device, coload_memory_kind kind, size_t size, void *address);
+coload_status coload_gpu_memory_copy(void *device, void *stream, void *to, const void *from, size_t size);
+coload_status coload_gpu_memory_set(void *device, void *stream, void *to, unsigned char byte, size_t size);
+coload_status coload_gpu_stream_create(void *device, void **out_stream);
+void coload_gpu_stream_destroy(void *device, void *stream);
+coload_status coload_gpu_stream_wait(void *device, void *stream);
+coload_status coload_gpu_stream_query(void *device, void *stream);
+coload_status coload_gpu_stream_wait_event(void *device, void *stream, void *event);
+coload_status coload_gpu_stream_call(void *device, void *stream, void (*function)(void *data), void *data);
+coload_status coload_gpu_event_create(void *device, void **out_event);
+void coload_gpu_event_destroy(void *device, void *event);
+coload_status coload_gpu_event_record(void *device, void *event, void *stream);
+coload_status coload_gpu_event_wait(void *device, void *event);
+coload_status coload_gpu_event_query(void *device, void *event);
+coload_status coload_gpu_event_elapsed(void *device, void *start, void *end, double *out_seconds);
+
+/* The entries of a coload_backend that are the same for both vendors. */
+#define COLOAD_GPU_BACKEND_ENTRIES                                                                           \
+    .device_close = coload_gpu_device_close, .device_wait = coload_gpu_device_wait,                          \
+    .image_load = coload_gpu_image_load, .image_unload = coload_gpu_image_unload,                            \
+    .image_kernel = coload_gpu_image_kernel, .image_variable = coload_gpu_image_variable,                    \
+    .warm_up = coload_gpu_warm_up, .memory_alloc = coload_gpu_memory_alloc,                                  \
+    .memory_free = coload_gpu_memory_free, .memory_copy = coload_gpu_memory_copy,                            \
+    .memory_set = coload_gpu_memory_set, .stream_create = coload_gpu_stream_create,                          \
+    .stream_destroy = coload_gpu_stream_destroy, .stream_wait = coload_gpu_stream_wait,                      \
+    .stream_query = coload_gpu_stream_query, .stream_wait_event = coload_gpu_stream_wait_event,              \
+    .stream_call = coload_gpu_stream_call, .event_create = coload_gpu_event_create,                          \
+    .event_destroy = coload_gpu_event_destroy, .event_record = coload_gpu_event_record,                      \
+    .event_wait = coload_gpu_event_wait, .event_query = coload_gpu_event_query,                              \
+    .event_elapsed = coload_gpu_event_elapsed
+
+#endif

@@ -1,0 +1,126 @@
+/* Images, kernels and launches on a GPU. */
+#include "backend/gpu/gpu.h"
+
+#include <stdlib.h>
+
+/* Static plus dynamic shared memory beyond this needs the driver's leave. */
+enum { DEFAULT_SHARED_LIMIT = 48 << 10 };
+
+typedef struct gpu_image {
+    gpu_module module;
+    const coload_image_contents *contents;
+    coload_gpu_kernel kernels[];
+} gpu_image;
+
+coload_status coload_gpu_image_load(void *device, const coload_image_contents *contents, void **out_image) {
+    coload_gpu_device *gpu = device;
+    gpu_image *image = calloc(1, sizeof *image + contents->kernel_count * sizeof image->kernels[0]);
+    if (!image)
+        return coload_fail_memory();
+    image->contents = contents;
+    coload_gpu_scope scope;
+    coload_status status = coload_gpu_enter(gpu, &scope);
+    if (status == COLOAD_OK)
+        status = gpu->driver->vendor->load(gpu, contents->image, &image->module);
+    coload_gpu_leave(gpu, &scope);
+    if (status == COLOAD_OK)
+        *out_image = image;
+    else
+        free(image);
+    return status;
+}
+
+void coload_gpu_image_unload(void *device, void *image) {
+    coload_gpu_device *gpu = device;
+    coload_gpu_destroy(gpu, gpu->driver->call.module_unload, ((gpu_image *)image)->module);
+    free(image);
+}
+
+static uint32_t room_beside(uint32_t used, uint32_t limit) {
+    return limit > used ? limit - used : 0;
+}
+
+/* Asking for an attribute also makes a driver that loads lazily load the kernel now. */
+static gpu_error open_kernel(const coload_gpu_device *device, gpu_module module, coload_gpu_kernel *kernel,
+                             coload_backend_kernel *out_kernel) {
+    const coload_gpu_calls *call = &device->driver->call;
+    coload_kernel_usage *usage = &out_kernel->usage;
+    const struct {
+        uint32_t *field;
+        gpu_function_attribute number;
+    } attributes[] = {
+        {&usage->registers, GPU_FUNCTION_REGISTERS},
+        {&usage->local_bytes, GPU_FUNCTION_LOCAL_BYTES},
+        {&usage->shared_bytes, GPU_FUNCTION_SHARED_BYTES},
+        {&usage->max_threads_per_block, GPU_FUNCTION_MAX_THREADS},
+    };
+    gpu_error error = call->module_function(&kernel->function, module, kernel->info->symbol);
+    for (size_t i = 0; i < COLOAD_COUNT(attributes) && !error; i++) {
+        int value = 0;
+        error = call->function_attribute(&value, attributes[i].number, kernel->function);
+        *attributes[i].field = (uint32_t)value;
+    }
+    if (kernel->info->max_threads)
+        usage->max_threads_per_block = COLOAD_MIN(usage->max_threads_per_block, kernel->info->max_threads);
+    usage->max_dynamic_shared_bytes = room_beside(usage->shared_bytes, device->info->max_shared_bytes);
+
+    kernel->max_dynamic_shared = usage->max_dynamic_shared_bytes;
+    kernel->allowed_dynamic_shared = device->driver->vendor->allow_shared
+                                         ? room_beside(usage->shared_bytes, DEFAULT_SHARED_LIMIT)
+                                         : UINT32_MAX;
+    out_kernel->handle = kernel;
+    out_kernel->native = kernel->function;
+    return error;
+}
+
+coload_status coload_gpu_image_kernel(void *device, void *image, size_t index,
+                                      coload_backend_kernel *out_kernel) {
+    gpu_image *loaded = image;
+    coload_gpu_kernel *kernel = &loaded->kernels[index];
+    kernel->info = &loaded->contents->kernels[index];
+    COLOAD_GPU_RETURN(device, open_kernel(device, loaded->module, kernel, out_kernel), "load the kernel %s",
+                      kernel->info->name);
+}
+
+coload_status coload_gpu_image_variable(void *device, void *image, size_t index, void **out_address) {
+    const gpu_image *loaded = image;
+    const coload_variable_info *info = &loaded->contents->variables[index].info;
+    size_t size = 0;
+    COLOAD_GPU_RETURN(device, call->module_variable(out_address, &size, loaded->module, info->symbol),
+                      "find the variable %s", info->name);
+}
+
+/* Asks for the most there is, so that it happens once and racing threads agree. */
+static inline gpu_error allow_shared(const coload_gpu_vendor *vendor, coload_gpu_kernel *kernel,
+                                     uint32_t bytes) {
+    if (bytes <= atomic_load_explicit(&kernel->allowed_dynamic_shared, memory_order_acquire))
+        return GPU_SUCCESS;
+    gpu_error error = vendor->allow_shared(kernel->function, (int)kernel->max_dynamic_shared);
+    if (!error)
+        atomic_store(&kernel->allowed_dynamic_shared, kernel->max_dynamic_shared);
+    return error;
+}
+
+coload_status coload_gpu_warm_up(void *device, void *kernel, const coload_launch_request *request) {
+    COLOAD_GPU_RETURN(device, allow_shared(vendor, kernel, request->shared_bytes), "prepare %s",
+                      ((coload_gpu_kernel *)kernel)->info->name);
+}
+
+static inline gpu_error launch(const coload_gpu_driver *driver, coload_gpu_kernel *kernel,
+                               const coload_launch_request *request) {
+    gpu_error error = allow_shared(driver->vendor, kernel, request->shared_bytes);
+    if (error)
+        return error;
+    size_t size = request->packed_size;
+    void *extra[] = {(void *)GPU_EXTRA_BUFFER, (void *)request->packed, (void *)GPU_EXTRA_SIZE, &size,
+                     (void *)driver->vendor->extra_end};
+    const uint32_t *grid = request->grid, *block = request->block;
+    return driver->call.launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                               request->shared_bytes, request->stream, (void **)request->arguments,
+                               size ? extra : NULL);
+}
+
+coload_status coload_gpu_launch(void *device, void *kernel, const coload_launch_request *request) {
+    COLOAD_GPU_RETURN(device, launch(gpu->driver, kernel, request), "launch %s",
+                      ((coload_gpu_kernel *)kernel)->info->name);
+}

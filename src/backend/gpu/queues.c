@@ -1,0 +1,114 @@
+/* Memory, streams and events on a GPU: one driver call each. Both vendors give the host and all devices one
+ * address space, so an address alone says where it is. */
+#include "backend/gpu/gpu.h"
+
+#include <stdlib.h>
+
+coload_status coload_gpu_device_wait(void *device) {
+    COLOAD_GPU_RETURN(device, call->device_wait(), "wait for the device");
+}
+
+coload_status coload_gpu_memory_alloc(void *device, coload_memory_kind kind, size_t size,
+                                      void **out_address) {
+    if (kind == COLOAD_MEMORY_DEVICE)
+        COLOAD_GPU_RETURN(device, call->device_alloc(out_address, size), "allocate %zu bytes", size);
+    unsigned flags = GPU_HOST_PORTABLE | (kind == COLOAD_MEMORY_MAPPED ? GPU_HOST_MAPPED : 0);
+    COLOAD_GPU_RETURN(device, call->host_alloc(out_address, size, flags), "pin %zu bytes of host memory",
+                      size);
+}
+
+coload_status coload_gpu_memory_free(void *device, coload_memory_kind kind, size_t size, void *address) {
+    COLOAD_GPU_RETURN(device,
+                      kind == COLOAD_MEMORY_DEVICE ? call->device_free(address) : call->host_free(address),
+                      "free %zu bytes at %p", size, address);
+}
+
+coload_status coload_gpu_memory_copy(void *device, void *stream, void *to, const void *from, size_t size) {
+    COLOAD_GPU_RETURN(device, vendor->copy(to, from, size, stream), "copy %zu bytes from %p to %p", size,
+                      from, to);
+}
+
+coload_status coload_gpu_memory_set(void *device, void *stream, void *to, unsigned char byte, size_t size) {
+    COLOAD_GPU_RETURN(device, call->fill(to, byte, size, stream), "set %zu bytes at %p", size, to);
+}
+
+coload_status coload_gpu_stream_create(void *device, void **out_stream) {
+    COLOAD_GPU_RETURN(device, call->stream_create(out_stream, GPU_STREAM_NON_BLOCKING), "create a stream");
+}
+
+void coload_gpu_stream_destroy(void *device, void *stream) {
+    coload_gpu_destroy(device, ((coload_gpu_device *)device)->driver->call.stream_destroy, stream);
+}
+
+coload_status coload_gpu_stream_wait(void *device, void *stream) {
+    COLOAD_GPU_RETURN(device, call->stream_wait(stream), "wait for a stream");
+}
+
+coload_status coload_gpu_stream_query(void *device, void *stream) {
+    COLOAD_GPU_RETURN(device, call->stream_query(stream), "query a stream");
+}
+
+coload_status coload_gpu_stream_wait_event(void *device, void *stream, void *event) {
+    COLOAD_GPU_RETURN(device, call->stream_wait_event(stream, event, 0), "make a stream wait for an event");
+}
+
+typedef struct host_call {
+    void (*function)(void *data);
+    void *data;
+} host_call;
+
+/* The driver calls this exactly once, even after a fault. */
+static void run_host_call(gpu_stream stream, gpu_error error, void *record) {
+    (void)stream;
+    (void)error;
+    host_call pending = *(host_call *)record;
+    free(record);
+    pending.function(pending.data);
+}
+
+static coload_status queue_host_call(void *device, void *stream, host_call *record) {
+    COLOAD_GPU_RETURN(device, call->stream_call(stream, run_host_call, record, 0), "queue a call");
+}
+
+coload_status coload_gpu_stream_call(void *device, void *stream, void (*function)(void *data), void *data) {
+    host_call *record = malloc(sizeof *record);
+    if (!record)
+        return coload_fail_memory();
+    *record = (host_call){function, data};
+    coload_status status = queue_host_call(device, stream, record);
+    if (status != COLOAD_OK)
+        free(record);
+    return status;
+}
+
+coload_status coload_gpu_event_create(void *device, void **out_event) {
+    COLOAD_GPU_RETURN(device, call->event_create(out_event, 0), "create an event");
+}
+
+void coload_gpu_event_destroy(void *device, void *event) {
+    coload_gpu_destroy(device, ((coload_gpu_device *)device)->driver->call.event_destroy, event);
+}
+
+coload_status coload_gpu_event_record(void *device, void *event, void *stream) {
+    COLOAD_GPU_RETURN(device, call->event_record(event, stream), "record an event");
+}
+
+coload_status coload_gpu_event_wait(void *device, void *event) {
+    COLOAD_GPU_RETURN(device, call->event_wait(event), "wait for an event");
+}
+
+coload_status coload_gpu_event_query(void *device, void *event) {
+    COLOAD_GPU_RETURN(device, call->event_query(event), "query an event");
+}
+
+static gpu_error time_events(const coload_gpu_calls *call, gpu_event start, gpu_event end,
+                             double *out_seconds) {
+    float milliseconds = 0;
+    gpu_error error = call->event_elapsed(&milliseconds, start, end);
+    *out_seconds = milliseconds / 1e3;
+    return error;
+}
+
+coload_status coload_gpu_event_elapsed(void *device, void *start, void *end, double *out_seconds) {
+    COLOAD_GPU_RETURN(device, time_events(call, start, end, out_seconds), "time two events");
+}

@@ -1,0 +1,276 @@
+/* `coload run`: reads the command line, finds the kernel, moves the buffers to the device, launches, and
+ * prints or saves what came back. Nothing is written unless the kernel has run to its end. */
+#include "arguments.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_REPEAT = 100000000 };
+
+typedef struct run_job {
+    coload_launch_shape shape;
+    uint32_t repeat;
+    cli_argument *arguments;
+    int argument_count;
+
+    coload_device *device;
+    coload_module *module;
+    coload_kernel *kernel;
+    void **values;        /* what the launch takes */
+    double *microseconds; /* of each run */
+} run_job;
+
+#define FOR_ARGUMENTS(job, argument)                                                                         \
+    for (cli_argument *argument = (job)->arguments; argument < (job)->arguments + (job)->argument_count;     \
+         argument++)
+
+/* Reads up to `count` numbers, with commas between them, into `out_numbers`. An absent option changes
+ * nothing.
+ */
+static int parse_numbers(const cli_call *call, const char *option, int count, uint32_t lowest,
+                         uint32_t highest, uint32_t *out_numbers) {
+    const cli_type *type = coload_cli_type_of(COLOAD_PARAM_UNSIGNED, sizeof *out_numbers);
+    const char *value = coload_cli_option(call, option);
+    for (const char *text = value; text; out_numbers++, count--) {
+        size_t length = strcspn(text, ",");
+        if (count == 0)
+            return coload_cli_misuse("--%s %s has too many numbers", option, value);
+        if (coload_cli_parse_value(type, text, length, out_numbers) || *out_numbers < lowest ||
+            *out_numbers > highest)
+            return coload_cli_misuse("--%s %s: '%.*s' is not a whole number from %u to %u", option, value,
+                                     (int)length, text, lowest, highest);
+        text = text[length] ? text + length + 1 : NULL;
+    }
+    return CLI_OK;
+}
+
+static int check_destinations(const run_job *job) {
+    FOR_ARGUMENTS (job, argument)
+        for (const cli_argument *earlier = job->arguments; earlier < argument; earlier++)
+            if (argument->save_path && earlier->save_path &&
+                strcmp(argument->save_path, earlier->save_path) == 0)
+                return coload_cli_misuse("arguments %d and %d would both be saved as %s", earlier->position,
+                                         argument->position, argument->save_path);
+    return CLI_OK;
+}
+
+static int read_command_line(run_job *job, const cli_call *call) {
+    uint32_t shared = 0;
+    CLI_TRY(parse_numbers(call, "grid", 3, 1, UINT32_MAX, job->shape.grid));
+    CLI_TRY(parse_numbers(call, "block", 3, 1, UINT32_MAX, job->shape.block));
+    CLI_TRY(parse_numbers(call, "shared", 1, 0, UINT32_MAX, &shared));
+    CLI_TRY(parse_numbers(call, "repeat", 1, 1, MAX_REPEAT, &job->repeat));
+    job->shape.shared_bytes = shared;
+
+    job->arguments = calloc((size_t)call->operand_count, sizeof *job->arguments);
+    job->values = (void **)calloc((size_t)call->operand_count, sizeof *job->values);
+    job->microseconds = calloc(job->repeat, sizeof *job->microseconds);
+    if (!job->arguments || !job->values || !job->microseconds)
+        return coload_cli_fail_memory();
+    job->argument_count = call->operand_count - 2;
+    for (int i = 0; i < job->argument_count; i++)
+        CLI_TRY(coload_cli_parse_argument(call->operands[2 + i], i + 1, &job->arguments[i]));
+    return check_destinations(job);
+}
+
+static int find_kernel(run_job *job, const cli_call *call) {
+    coload_module_options options = {.size = sizeof options, .target = coload_cli_option(call, "target")};
+    CLI_TRY(coload_cli_open_device(call, &job->device));
+    CLI_TRY(
+        coload_cli_check(coload_module_load_file(job->device, call->operands[0], &options, &job->module)));
+    CLI_TRY(coload_cli_check(coload_module_kernel(job->module, call->operands[1], &job->kernel)));
+
+    const coload_kernel_info *info = coload_kernel_describe(job->kernel);
+    if (info->param_count != (uint32_t)job->argument_count)
+        return coload_cli_fail("%s takes %u argument%s, but was given %d", info->signature, info->param_count,
+                               info->param_count == 1 ? "" : "s", job->argument_count);
+    FOR_ARGUMENTS (job, argument)
+        CLI_TRY(coload_cli_bind_argument(argument, info));
+    return coload_cli_check(coload_kernel_warm_up(job->kernel, &job->shape));
+}
+
+static int allocate_buffers(run_job *job) {
+    FOR_ARGUMENTS (job, argument) {
+        bool is_buffer = coload_cli_is_buffer(argument);
+        job->values[argument->position - 1] = is_buffer ? (void *)&argument->address : argument->data.bytes;
+        if (is_buffer)
+            CLI_TRY(coload_cli_check(coload_memory_alloc(job->device, COLOAD_MEMORY_DEVICE,
+                                                         argument->data.size, &argument->address)));
+    }
+    return CLI_OK;
+}
+
+static double now_in_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static int launch_repeatedly(run_job *job) {
+    for (uint32_t run = 0; run < job->repeat; run++) {
+        FOR_ARGUMENTS (job, argument)
+            if (run == 0 ? coload_cli_is_buffer(argument) : coload_cli_is_result(argument))
+                CLI_TRY(coload_cli_check(coload_memory_copy(job->device, argument->address,
+                                                            argument->data.bytes, argument->data.size)));
+        double start = now_in_microseconds();
+        CLI_TRY(coload_cli_check(coload_launch(job->kernel, &job->shape, job->values)));
+        CLI_TRY(coload_cli_check(coload_stream_wait(coload_device_stream(job->device))));
+        job->microseconds[run] = now_in_microseconds() - start;
+    }
+    FOR_ARGUMENTS (job, argument)
+        if (coload_cli_is_result(argument))
+            CLI_TRY(coload_cli_check(coload_memory_copy(job->device, argument->data.bytes, argument->address,
+                                                        argument->data.size)));
+    return CLI_OK;
+}
+
+/* Sends what the kernel prints to standard error, where it cannot spoil the JSON. */
+static int launch_with_output_aside(run_job *job) {
+    int output = dup(STDOUT_FILENO);
+    if (output < 0)
+        return coload_cli_fail("cannot use standard output: %s", strerror(errno));
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    int result = launch_repeatedly(job);
+    fflush(stdout);
+    dup2(output, STDOUT_FILENO);
+    close(output);
+    return result;
+}
+
+static void print_values(const cli_array *array) {
+    char text[CLI_VALUE_TEXT_SIZE];
+    for (size_t offset = 0; offset < array->size; offset += array->type->size)
+        printf(offset ? " %s" : "%s", coload_cli_format_value(array->type, array->bytes + offset, text));
+    putchar('\n');
+}
+
+/* A number, or a string for what JSON's readers cannot hold: NaN, infinities and the upper half of u64. */
+static json_t *describe_value(const cli_type *type, const void *value) {
+    char text[CLI_VALUE_TEXT_SIZE];
+    coload_cli_format_value(type, value, text);
+    json_t *number = json_loads(
+        text, JSON_DECODE_ANY | (coload_cli_is_floating(type->family) ? JSON_DECODE_INT_AS_REAL : 0), NULL);
+    return number ? number : json_string(text);
+}
+
+static json_t *describe_result(const cli_argument *argument) {
+    const cli_array *array = &argument->data;
+    json_t *content = argument->save_path ? coload_cli_json_string(argument->save_path) : json_array();
+    for (size_t offset = 0; offset < array->size && !argument->save_path; offset += array->type->size) {
+        if (json_array_append_new(content, describe_value(array->type, array->bytes + offset)) != 0) {
+            json_decref(content);
+            return NULL;
+        }
+    }
+    return json_pack("{si ss so}", "argument", argument->position, "type", array->type->name,
+                     argument->save_path ? "path" : "values", content);
+}
+
+static int print_json(const run_job *job, double minimum, double median) {
+    /* Fifteen digits keep a narrower float's shortest form; only f64 can need more. */
+    int digits = 15;
+    json_t *results = json_array();
+    FOR_ARGUMENTS (job, argument) {
+        if (!coload_cli_is_result(argument))
+            continue;
+        if (json_array_append_new(results, describe_result(argument)) != 0) {
+            json_decref(results);
+            return coload_cli_fail_memory();
+        }
+        if (!argument->save_path && strcmp(argument->data.type->name, "f64") == 0)
+            digits = 17;
+    }
+    json_t *document = json_pack("{ss so sI sf sf so}", "device", coload_device_describe(job->device)->id,
+                                 "kernel", coload_cli_json_string(coload_kernel_describe(job->kernel)->name),
+                                 "runs", (json_int_t)job->repeat, "min_us", round(minimum * 1e3) / 1e3,
+                                 "median_us", round(median * 1e3) / 1e3, "outputs", results);
+    return coload_cli_print_json(document, JSON_REAL_PRECISION(digits));
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static int report(run_job *job, const cli_call *call) {
+    /* One file that cannot be written does not cost the user the other results. */
+    bool as_json = coload_cli_option(call, "json");
+    int result = CLI_OK;
+    FOR_ARGUMENTS (job, argument) {
+        if (argument->save_path && coload_cli_save_argument(argument) != CLI_OK)
+            result = CLI_FAILED;
+        if (!argument->save_path && coload_cli_is_result(argument) && !as_json)
+            print_values(&argument->data);
+    }
+    CLI_TRY(result);
+
+    double *times = job->microseconds;
+    qsort(times, job->repeat, sizeof *times, compare_doubles);
+    double median = (times[(job->repeat - 1) / 2] + times[job->repeat / 2]) / 2;
+    if (as_json)
+        return print_json(job, times[0], median);
+    if (coload_cli_option(call, "repeat") && fflush(stdout) == 0)
+        coload_cli_message("%u runs on %s: minimum %.1f us, median %.1f us", job->repeat,
+                           coload_device_describe(job->device)->id, times[0], median);
+    return CLI_OK;
+}
+
+static int perform(run_job *job, const cli_call *call) {
+    CLI_TRY(read_command_line(job, call));
+    CLI_TRY(find_kernel(job, call));
+    CLI_TRY(allocate_buffers(job));
+    CLI_TRY(coload_cli_option(call, "json") ? launch_with_output_aside(job) : launch_repeatedly(job));
+    return report(job, call);
+}
+
+static int run(const cli_call *call) {
+    run_job job = {.shape = {.size = sizeof job.shape}, .repeat = 1};
+    int result = perform(&job, call);
+    coload_module_unload(job.module);
+    coload_device_close(job.device);
+    for (int i = 0; i < job.argument_count; i++)
+        free(job.arguments[i].data.bytes);
+    free(job.arguments);
+    free((void *)job.values);
+    free(job.microseconds);
+    return result;
+}
+
+const cli_command coload_cli_run = {
+    .name = "run",
+    .operands = "FILE KERNEL [ARG...]",
+    .min_operands = 2,
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "Launch a kernel, and print or save its results",
+    .options =
+        {
+            {.name = "device", .value = "D", .help = "cpu, cuda or hip, with an optional :N"},
+            {.name = "target", .value = "T", .help = "use only the code for this target, such as sm_80"},
+            {.name = "grid", .value = "X[,Y[,Z]]", .help = "blocks; by default 1"},
+            {.name = "block",
+             .value = "X[,Y[,Z]]",
+             .help = "threads; by default 1, or what the kernel requires"},
+            {.name = "shared", .value = "BYTES", .help = "dynamic shared memory for each block"},
+            {.name = "repeat",
+             .value = "N",
+             .help = "time N runs; out: and inout: buffers start afresh in each"},
+            {.name = "json", .help = "print the device, the times and the results as JSON"},
+        },
+    .details =
+        "KERNEL is a source name, a signature or a mangled name. Give one ARG for each parameter:\n"
+        "  i32:5, f32:2.5          a scalar: i8 to i64, u8 to u64, f16, bf16, f32 or f64\n"
+        "  5, 2.5                  a scalar whose type the binary or the mangled name gives\n"
+        "  in:f32:1,2,3            a buffer from a list\n"
+        "  in:PATH                 a buffer from a .npy file, or from raw bytes\n"
+        "  out:f32:1024[:PATH]     a zeroed buffer, printed on one line or saved as .npy or raw bytes\n"
+        "  inout:PATH[:OUT_PATH]   read like in: (a list works too), then printed or saved like out:\n"
+        "  bytes:HEX               a struct passed by value\n"
+        "\n"
+        "Example:\n"
+        "  coload run add.ptx vector_add --block 3 out:f32:3 in:f32:1,2,3 in:f32:10,20,30 i32:3\n",
+    .run = run,
+};

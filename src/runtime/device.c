@@ -1,0 +1,213 @@
+/* Choosing and opening devices. Each is opened once and counted, so that all of a process's users of a device
+ * share its stream and its memory. */
+#include "object/selection.h"
+#include "runtime/runtime.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In order of preference. */
+static const coload_backend *const backends[] = {&coload_cuda_backend, &coload_hip_backend,
+                                                 &coload_cpu_backend};
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static coload_device *open_devices;
+
+/* A child of fork opens its devices afresh. The parent's stay valid as handles, for their back ends to judge.
+ */
+static void forget_parents_devices(void) {
+    pthread_mutex_init(&list_lock, NULL);
+    for (coload_device *device = open_devices; device; device = device->next)
+        pthread_mutex_init(&device->memory_lock, NULL);
+    open_devices = NULL;
+}
+
+static void watch_for_fork(void) {
+    pthread_atfork(NULL, NULL, forget_parents_devices);
+}
+
+const char *coload_backend_name(size_t index) {
+    return index < COLOAD_COUNT(backends) ? backends[index]->name : NULL;
+}
+
+static const coload_backend *find_backend(const char *name, size_t length) {
+    for (size_t i = 0; i < COLOAD_COUNT(backends); i++)
+        if (strlen(backends[i]->name) == length && memcmp(backends[i]->name, name, length) == 0)
+            return backends[i];
+    return NULL;
+}
+
+coload_status coload_device_count(const char *backend, int *out_count) {
+    COLOAD_REQUIRE(out_count);
+    *out_count = 0;
+    COLOAD_REQUIRE(backend);
+    const coload_backend *found = find_backend(backend, strlen(backend));
+    if (!found)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "there is no back end '%s'; use cuda, hip or cpu",
+                           backend);
+    return found->device_count(out_count);
+}
+
+typedef struct device_choice {
+    const coload_backend *backend;
+    int index;
+} device_choice;
+
+/* id = backend (":" digits)? */
+static coload_status choose_by_id(const char *id, device_choice *out_choice) {
+    size_t length = strcspn(id, ":");
+    const coload_backend *backend = find_backend(id, length);
+    const char *rest = id + length;
+    long index = 0;
+    if (rest[0] == ':' && isdigit((unsigned char)rest[1])) {
+        char *end = NULL;
+        index = strtol(rest + 1, &end, 10);
+        rest = end;
+    }
+    if (!backend || *rest || index > INT_MAX)
+        return coload_fail(COLOAD_INVALID_ARGUMENT,
+                           "'%s' is not a device; use cuda, hip or cpu, with an optional :N", id);
+
+    int count = 0;
+    COLOAD_TRY(backend->device_count(&count));
+    if (count == 0)
+        return coload_fail(COLOAD_NO_DEVICE, "the %s driver is installed, but finds no device",
+                           backend->name);
+    if (index >= count)
+        return coload_fail(COLOAD_NO_DEVICE, "there is no device %s; the last is %s:%d", id, backend->name,
+                           count - 1);
+    *out_choice = (device_choice){backend, (int)index};
+    return COLOAD_OK;
+}
+
+static coload_status choose_default(device_choice *out_choice) {
+    const char *id = getenv("COLOAD_DEVICE");
+    if (id && *id) {
+        coload_status status = choose_by_id(id, out_choice);
+        return status == COLOAD_OK ? status : coload_fail(status, "COLOAD_DEVICE: %s", coload_last_error());
+    }
+    for (size_t i = 0; i < COLOAD_COUNT(backends); i++) {
+        int count = 0;
+        coload_status status = backends[i]->device_count(&count);
+        if (status != COLOAD_OK && backends[i] == &coload_cpu_backend)
+            return status;
+        if (status != COLOAD_OK && status != COLOAD_NO_DRIVER)
+            return coload_fail(status, "%s\nTo do without this GPU, set COLOAD_DEVICE=cpu.",
+                               coload_last_error());
+        if (count > 0) {
+            *out_choice = (device_choice){backends[i], 0};
+            return COLOAD_OK;
+        }
+    }
+    return coload_fail(COLOAD_NO_DEVICE, "no back end has a device");
+}
+
+/* The caller holds the lock. */
+static coload_status find_or_open(device_choice choice, coload_device **out_device) {
+    coload_device *device = open_devices;
+    while (device && (device->backend != choice.backend || device->info.index != choice.index))
+        device = device->next;
+    if (device) {
+        device->references++;
+        *out_device = device;
+        return COLOAD_OK;
+    }
+
+    device = calloc(1, sizeof *device);
+    if (!device)
+        return coload_fail_memory();
+    coload_status status =
+        choice.backend->device_open(choice.index, &device->info, &device->target, &device->handle);
+    if (status != COLOAD_OK) {
+        free(device);
+        return status;
+    }
+    snprintf(device->id, sizeof device->id, "%s:%d", choice.backend->name, choice.index);
+    device->backend = choice.backend;
+    device->info.id = device->id;
+    device->info.backend = choice.backend->name;
+    device->info.index = choice.index;
+    device->own_stream.device = device;
+    pthread_mutex_init(&device->memory_lock, NULL);
+    device->references = 1;
+    device->next = open_devices;
+    *out_device = open_devices = device;
+    return COLOAD_OK;
+}
+
+coload_status coload_device_open(const char *id, coload_device **out_device) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    COLOAD_REQUIRE(out_device);
+    *out_device = NULL;
+    device_choice choice;
+    COLOAD_TRY(id ? choose_by_id(id, &choice) : choose_default(&choice));
+    pthread_once(&once, watch_for_fork);
+    pthread_mutex_lock(&list_lock);
+    coload_status status = find_or_open(choice, out_device);
+    pthread_mutex_unlock(&list_lock);
+    return status;
+}
+
+coload_device *coload_device_retain(coload_device *device) {
+    pthread_mutex_lock(&list_lock);
+    device->references++;
+    pthread_mutex_unlock(&list_lock);
+    return device;
+}
+
+void coload_device_close(coload_device *device) {
+    if (!device)
+        return;
+    /* The lock is held to the end, so that a back end never has one device open twice. */
+    pthread_mutex_lock(&list_lock);
+    if (--device->references == 0) {
+        coload_device **link = &open_devices;
+        while (*link && *link != device)
+            link = &(*link)->next;
+        if (*link)
+            *link = device->next;
+        coload_memory_free_all(device);
+        device->backend->device_close(device->handle);
+        pthread_mutex_destroy(&device->memory_lock);
+        free(device);
+    }
+    pthread_mutex_unlock(&list_lock);
+}
+
+const coload_device_info *coload_device_describe(const coload_device *device) {
+    return device ? &device->info : NULL;
+}
+
+coload_stream *coload_device_stream(coload_device *device) {
+    return device ? &device->own_stream : NULL;
+}
+
+coload_status coload_device_wait(coload_device *device) {
+    COLOAD_REQUIRE(device);
+    return device->backend->device_wait(device->handle);
+}
+
+coload_status coload_device_native(coload_device *device, void **out_native) {
+    COLOAD_REQUIRE(out_native);
+    *out_native = NULL;
+    COLOAD_REQUIRE(device);
+    return device->backend->device_native ? device->backend->device_native(device->handle, out_native)
+                                          : COLOAD_OK;
+}
+
+coload_status coload_device_rank_image(const coload_device *device, const coload_object *object, size_t index,
+                                       unsigned *out_score) {
+    COLOAD_REQUIRE(out_score);
+    *out_score = 0;
+    COLOAD_REQUIRE(device);
+    COLOAD_REQUIRE(object);
+    if (index >= coload_object_image_count(object))
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "there is no image %zu among the %zu of %s", index,
+                           coload_object_image_count(object), coload_object_name(object));
+    char reason[COLOAD_REASON_SIZE];
+    *out_score = coload_object_rank_image(object, index, &device->target, reason);
+    return *out_score ? COLOAD_OK : coload_fail(COLOAD_INCOMPATIBLE, "%s", reason);
+}

@@ -1,0 +1,158 @@
+/* Checks a launch against the device and the binary, then hands it to the back end. A good launch meets only
+ * comparisons here: no lock, no allocation and no copy of its arguments. */
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+#define DIMENSIONS(size) (size)[0], (size)[1], (size)[2]
+
+const coload_kernel_info *coload_kernel_describe(const coload_kernel *kernel) {
+    return kernel ? kernel->info : NULL;
+}
+
+const coload_kernel_usage *coload_kernel_describe_usage(const coload_kernel *kernel) {
+    return kernel ? &kernel->loaded.usage : NULL;
+}
+
+void *coload_kernel_native(const coload_kernel *kernel) {
+    return kernel ? kernel->loaded.native : NULL;
+}
+
+static coload_status refuse_dimension(const coload_kernel *kernel, const char *what, int axis, uint32_t value,
+                                      uint32_t limit) {
+    return coload_fail(COLOAD_INVALID_ARGUMENT,
+                       "cannot launch %s: the %s's %c is %u, and %s allows at most %u", kernel->info->name,
+                       what, "xyz"[axis], value, kernel->device->id, limit);
+}
+
+static inline coload_status check_dimensions(const coload_kernel *kernel,
+                                             const coload_launch_request *request) {
+    const coload_device_info *device = &kernel->device->info;
+    const uint32_t *block = request->block, *required = kernel->info->required_block;
+    for (int axis = 0; axis < 3; axis++) {
+        if (request->grid[axis] > device->max_grid[axis])
+            return refuse_dimension(kernel, "grid", axis, request->grid[axis], device->max_grid[axis]);
+        if (block[axis] > device->max_block[axis])
+            return refuse_dimension(kernel, "block", axis, block[axis], device->max_block[axis]);
+    }
+    if (required[0] && memcmp(block, required, sizeof request->block) != 0)
+        return coload_fail(COLOAD_INVALID_ARGUMENT,
+                           "cannot launch %s: the block is %u,%u,%u, and the kernel requires %u,%u,%u",
+                           kernel->info->name, DIMENSIONS(block), DIMENSIONS(required));
+    unsigned long long threads = (unsigned long long)block[0] * block[1] * block[2];
+    uint32_t limit = kernel->loaded.usage.max_threads_per_block;
+    if (threads > limit)
+        return coload_fail(COLOAD_INVALID_ARGUMENT,
+                           "cannot launch %s: a block of %u,%u,%u has %llu threads, and %s at most %u",
+                           kernel->info->name, DIMENSIONS(block), threads,
+                           limit < device->max_threads_per_block
+                               ? "the kernel's launch bounds or registers allow"
+                               : "the device allows",
+                           limit);
+    return COLOAD_OK;
+}
+
+/* Fills in all of a request but its arguments. */
+static inline coload_status read_shape(const coload_kernel *kernel, const coload_launch_shape *shape,
+                                       coload_launch_request *request) {
+    if (!kernel || !shape)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "cannot launch: the %s is NULL",
+                           kernel ? "shape" : "kernel");
+    if (shape->size != 0 && shape->size != sizeof *shape)
+        COLOAD_TRY(coload_check_sized(shape, sizeof *shape, "coload_launch_shape"));
+
+    bool has_block = (shape->block[0] | shape->block[1] | shape->block[2]) != 0;
+    const uint32_t *block = has_block ? shape->block : kernel->info->required_block;
+    for (int axis = 0; axis < 3; axis++) {
+        request->grid[axis] = COLOAD_MAX(shape->grid[axis], 1);
+        request->block[axis] = COLOAD_MAX(block[axis], 1);
+    }
+    COLOAD_TRY(check_dimensions(kernel, request));
+
+    const coload_kernel_usage *usage = &kernel->loaded.usage;
+    if (shape->shared_bytes > usage->max_dynamic_shared_bytes)
+        return coload_fail(
+            COLOAD_INVALID_ARGUMENT,
+            "cannot launch %s with %zu bytes of dynamic shared memory: beside its %u static bytes, "
+            "%s has room for %u",
+            kernel->info->name, shape->shared_bytes, usage->shared_bytes, kernel->device->id,
+            usage->max_dynamic_shared_bytes);
+    request->shared_bytes = (uint32_t)shape->shared_bytes;
+
+    if (shape->stream && shape->stream->device != kernel->device)
+        return coload_fail(COLOAD_INVALID_ARGUMENT,
+                           "cannot launch %s: it is loaded on %s, and the stream is of %s",
+                           kernel->info->name, kernel->device->id, shape->stream->device->id);
+    request->stream = shape->stream ? shape->stream->handle : NULL;
+    return COLOAD_OK;
+}
+
+static inline coload_status submit(const coload_kernel *kernel, const coload_launch_request *request) {
+    return kernel->device->backend->launch(kernel->device->handle, kernel->loaded.handle, request);
+}
+
+static inline coload_status check_pointers(const coload_kernel_info *info, void *const *arguments) {
+    for (uint32_t i = 0; i < info->param_count; i++)
+        if (!arguments || !arguments[i])
+            return coload_fail(COLOAD_INVALID_ARGUMENT,
+                               "argument %u of %s is missing: the array must hold the address of each value",
+                               i + 1, info->signature);
+    return COLOAD_OK;
+}
+
+coload_status coload_kernel_warm_up(coload_kernel *kernel, const coload_launch_shape *shape) {
+    coload_launch_request request = {0};
+    COLOAD_TRY(read_shape(kernel, shape, &request));
+    return kernel->device->backend->warm_up(kernel->device->handle, kernel->loaded.handle, &request);
+}
+
+coload_status coload_launch(coload_kernel *kernel, const coload_launch_shape *shape, void *const *arguments) {
+    coload_launch_request request = {.arguments = arguments};
+    COLOAD_TRY(read_shape(kernel, shape, &request));
+    COLOAD_TRY(check_pointers(kernel->info, arguments));
+    return submit(kernel, &request);
+}
+
+coload_status coload_launch_checked(coload_kernel *kernel, const coload_launch_shape *shape, size_t count,
+                                    void *const *arguments, const size_t *sizes) {
+    coload_launch_request request = {.arguments = arguments};
+    COLOAD_TRY(read_shape(kernel, shape, &request));
+    const coload_kernel_info *info = kernel->info;
+    if (count != info->param_count)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s takes %u argument%s, but was given %zu",
+                           info->signature, info->param_count, info->param_count == 1 ? "" : "s", count);
+    if (count > 0)
+        COLOAD_REQUIRE(sizes);
+    for (size_t i = 0; i < count; i++)
+        if (sizes[i] != info->params[i].size)
+            return coload_fail(COLOAD_INVALID_ARGUMENT,
+                               "argument %zu of %s has %zu bytes, but the kernel takes %u", i + 1,
+                               info->signature, sizes[i], info->params[i].size);
+    COLOAD_TRY(check_pointers(info, arguments));
+    return submit(kernel, &request);
+}
+
+/* The size of a C struct of the parameters, which may end in padding. */
+static size_t padded_size(const coload_kernel_info *info) {
+    uint32_t alignment = 1;
+    for (uint32_t i = 0; i < info->param_count; i++) {
+        const coload_param_info *param = &info->params[i];
+        uint32_t largest_possible = COLOAD_MIN(param->size & -param->size, 16);
+        alignment = COLOAD_MAX(alignment, param->alignment ? param->alignment : largest_possible);
+    }
+    return coload_align_up(info->param_bytes, alignment);
+}
+
+coload_status coload_launch_packed(coload_kernel *kernel, const coload_launch_shape *shape,
+                                   const void *buffer, size_t size) {
+    coload_launch_request request = {.packed = buffer};
+    COLOAD_TRY(read_shape(kernel, shape, &request));
+    const coload_kernel_info *info = kernel->info;
+    if (size != info->param_bytes && (size < info->param_bytes || size > padded_size(info)))
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s takes %u bytes of arguments, but the buffer has %zu",
+                           info->signature, info->param_bytes, size);
+    if (size > 0)
+        COLOAD_REQUIRE(buffer);
+    request.packed_size = info->param_bytes;
+    return submit(kernel, &request);
+}
