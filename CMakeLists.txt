@@ -10,7 +10,11 @@ set(COLOAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/Conventions.cmake)
 
-foreach(layer base object backend runtime cli)
+set(layers base object)
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/object/CMakeLists.txt AND EXISTS ${PROJECT_SOURCE_DIR}/src/backend/cpu/CMakeLists.txt)
+    list(APPEND layers backend runtime cli)
+endif()
+foreach(layer ${layers})
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
         add_subdirectory(src/${layer})
     endif()
