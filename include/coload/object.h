@@ -71,9 +71,7 @@ typedef struct coload_object coload_object;
 COLOAD_API COLOAD_MUST_USE coload_status coload_object_open_file(const char *path,
                                                                  coload_object **out_object);
 
-/* The bytes are not copied, and must outlive the object. `name` is for messages, and may be NULL. They may
- * also be the wrapper struct that a compiler registers, provided that it is live in this process: pass it to
- * coload_object_measure first. */
+/* The bytes are not copied, and must outlive the object. `name` is for messages, and may be NULL. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_object_open_memory(const void *bytes, size_t size,
                                                                    const char *name,
                                                                    coload_object **out_object);
@@ -118,7 +116,7 @@ typedef struct coload_image_info {
     const char *target;      /* "sm_90a", "gfx90a:xnack+", "gfx11-generic" */
     const char *id;          /* The container's own label for it, such as a bundle entry id. */
     const char *compression; /* "lz4", "zstd" or "zlib", of the image or of a container around it. */
-    uint64_t size;           /* Unpacked. */
+    uint64_t size;           /* Unpacked, and without the NUL that ends PTX. */
     const coload_container_info *container; /* The innermost; NULL for a bare image. */
     /* Images of one unit are the same code built for different targets. Units count from 0. */
     uint32_t unit;
@@ -132,6 +130,10 @@ COLOAD_API size_t coload_object_image_count(const coload_object *object);
 /* NULL past the last. Valid until the object is closed. */
 COLOAD_API const coload_image_info *coload_object_image(const coload_object *object, size_t index);
 
+/* Whether an image was built for `target`. "gfx90a" takes in "gfx90a:xnack+", and "compute_80" is the PTX
+ * among the images for "sm_80". */
+COLOAD_API int coload_image_has_target(const coload_image_info *image, const char *target);
+
 /* Images */
 
 typedef struct coload_image_contents coload_image_contents;
@@ -142,6 +144,9 @@ COLOAD_API COLOAD_MUST_USE coload_status coload_image_open(const coload_object *
 
 /* NULL is ignored. */
 COLOAD_API void coload_image_close(coload_image_contents *contents);
+
+/* The unpacked code, valid until the image is closed. */
+COLOAD_API const void *coload_image_bytes(const coload_image_contents *contents, size_t *out_size);
 
 /* These return NULL past the last. Results are valid until the image is closed. */
 COLOAD_API const coload_kernel_info *coload_image_kernel(const coload_image_contents *contents, size_t index);

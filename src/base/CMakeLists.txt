@@ -3,6 +3,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 coload_layer(coload_base
     arena.c
     error.c
+    file.c
     map.c
 )
 target_include_directories(coload_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})

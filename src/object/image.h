@@ -18,6 +18,7 @@ typedef struct coload_image {
     const char *name;     /* For messages: "add.ptx", "libfoo.so (image 12, sm_90 cubin)". */
     uint16_t ptx_version; /* 10 * major + minor; 0 if not known. */
     bool relocatable;     /* It must go through a device link. */
+    bool obsolete;        /* An AMD code object older than version 3. */
 } coload_image;
 
 typedef struct coload_image_variable_entry {
@@ -51,7 +52,8 @@ const coload_kernel_info *coload_contents_kernel(const coload_image_contents *co
 const coload_image_variable_entry *coload_contents_variable(const coload_image_contents *contents,
                                                             const char *symbol);
 
-/* Call before handing an image to a back end. COLOAD_INCOMPATIBLE, naming them, if it has undefined symbols.
+/* Call before handing an image to a back end. COLOAD_INCOMPATIBLE if it is relocatable or has undefined
+ * symbols, which the message names.
  */
 coload_status coload_contents_check_linked(const coload_image_contents *contents);
 

@@ -35,6 +35,16 @@ bool coload_target_parse(const char *text, size_t length, coload_target *out_tar
 /* Writes the usual spelling, or "" for an unknown target, and returns `name`. */
 const char *coload_target_name(const coload_target *target, char name[COLOAD_TARGET_NAME_SIZE]);
 
+/* Whether `target` is one that a user means by `wanted`: features that `wanted` leaves out may be anything.
+ */
+bool coload_target_matches(const coload_target *target, const coload_target *wanted);
+
+/* The processor that an AMD code object's ELF flags name, or NULL. */
+const char *coload_amd_processor(unsigned machine);
+
+/* The generic target whose code this processor runs, or NULL. */
+const char *coload_amd_family(const char *processor);
+
 /* What a back end tells image choice about one of its devices. */
 typedef struct coload_device_target {
     /* A GPU's own architecture: sm without suffix, or the parsed gcnArchName. Zero for the CPU. */

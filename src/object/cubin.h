@@ -1,0 +1,15 @@
+/* NVIDIA's machine code: an ELF file of ABI version 7 (CUDA 12, up to sm_90) or 8. */
+#ifndef COLOAD_OBJECT_CUBIN_H
+#define COLOAD_OBJECT_CUBIN_H
+
+#include "object/elf.h"
+#include "object/image.h"
+
+/* A cubin does not record the suffix f; only a fatbin around it does. */
+coload_target coload_cubin_target(const coload_elf *elf);
+
+/* The arena must have an escape. */
+coload_status coload_cubin_read_contents(const coload_elf *elf, coload_arena *arena,
+                                         coload_image_contents *contents);
+
+#endif

@@ -1,0 +1,229 @@
+/* libiberty parses a name into a graph, and prints that. Substitutions let a short name stand for a vast one,
+ * and libiberty recurses and allocates on the stack, so the graph is sized up before it is printed.
+ *
+ * Types are then read from the printed signature, where templates and packs are already expanded. */
+#include "object/demangle.h"
+
+#include "base/bytes.h"
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
+#include <demangle.h>
+#include <stdlib.h>
+
+enum {
+    MAX_SYMBOL = 8192,
+    MAX_GROWTH = 128, /* Of the text, and of the graph when it is unfolded, over the symbol's length. */
+    MAX_DEPTH = 256,
+    MAX_SAVED_TEMPLATES = 8192, /* The printer takes stack for templates times references to parameters. */
+    MAX_CONVERSIONS = 4,        /* The parser backtracks at each conversion operator. */
+    OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP,
+};
+
+typedef struct census {
+    size_t nodes_left, templates, references;
+} census;
+
+static bool is_modest(const struct demangle_component *node, unsigned depth, census *c) {
+    if (!node)
+        return true;
+    if (depth > MAX_DEPTH || c->nodes_left == 0)
+        return false;
+    c->nodes_left--;
+    switch (node->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_EXTENDED_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_FIXED_TYPE:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE: return true;
+    case DEMANGLE_COMPONENT_CTOR: return is_modest(node->u.s_ctor.name, depth + 1, c);
+    case DEMANGLE_COMPONENT_DTOR: return is_modest(node->u.s_dtor.name, depth + 1, c);
+    case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+        return is_modest(node->u.s_extended_operator.name, depth + 1, c);
+    case DEMANGLE_COMPONENT_LAMBDA:
+    case DEMANGLE_COMPONENT_DEFAULT_ARG: return is_modest(node->u.s_unary_num.sub, depth + 1, c);
+    default: break;
+    }
+    const struct demangle_component *left = node->u.s_binary.left;
+    c->templates += node->type == DEMANGLE_COMPONENT_TEMPLATE;
+    c->references +=
+        (node->type == DEMANGLE_COMPONENT_REFERENCE || node->type == DEMANGLE_COMPONENT_RVALUE_REFERENCE) &&
+        left && left->type == DEMANGLE_COMPONENT_TEMPLATE_PARAM;
+    return is_modest(left, depth + 1, c) && is_modest(node->u.s_binary.right, depth + 1, c);
+}
+
+typedef struct printer {
+    char *text;
+    size_t length, capacity;
+    jmp_buf full;
+} printer;
+
+static void append(const char *text, size_t length, void *opaque) {
+    printer *p = opaque;
+    if (length > p->capacity - p->length)
+        longjmp(p->full, 1); /* The printer holds nothing but stack. */
+    memcpy(p->text + p->length, text, length);
+    p->length += length;
+}
+
+static bool print(struct demangle_component *graph, printer *p) {
+    if (setjmp(p->full))
+        return false;
+    return cplus_demangle_print_callback(OPTIONS, graph, append, p) != 0;
+}
+
+static bool backtracks_little(const char *symbol) {
+    size_t conversions = 0;
+    for (const char *at = symbol; (at = strstr(at, "cv")) != NULL; at++)
+        conversions += at[2] == 'T' || at[2] == 'P' || at[2] == 'R' || at[2] == 'K';
+    return conversions <= MAX_CONVERSIONS;
+}
+
+const char *coload_demangle(coload_arena *arena, const char *symbol) {
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return symbol;
+    /* Compilers add such endings as ".intern.1a2b" to keep static names apart. */
+    size_t length = strcspn(symbol, ".");
+    if (length > MAX_SYMBOL || !backtracks_little(symbol))
+        return symbol;
+    const char *mangled = symbol[length] ? coload_arena_string(arena, symbol, length) : symbol;
+    void *memory = NULL;
+    struct demangle_component *graph = cplus_demangle_v3_components(mangled, OPTIONS, &memory);
+    if (!graph)
+        return symbol;
+    census c = {.nodes_left = MAX_GROWTH * length};
+    printer p = {.capacity = MAX_GROWTH * length};
+    p.text = malloc(p.capacity);
+    bool printed = p.text && is_modest(graph, 0, &c) && c.templates * c.references <= MAX_SAVED_TEMPLATES &&
+                   print(graph, &p);
+    free(memory);
+    jmp_buf *escape = arena->escape;
+    arena->escape = NULL;
+    const char *text = printed ? coload_arena_string(arena, p.text, p.length) : NULL;
+    arena->escape = escape;
+    free(p.text);
+    return text ? text : symbol;
+}
+
+size_t coload_name_length(const char *signature) {
+    size_t length = strlen(signature), depth = 0;
+    if (length == 0 || signature[length - 1] != ')')
+        return length;
+    for (size_t i = length; i-- > 0;) {
+        depth += signature[i] == ')';
+        if (signature[i] == '(' && --depth == 0)
+            return i;
+    }
+    return length;
+}
+
+/* The length of the first type in a list. Within parentheses, < and > may be operators. */
+static size_t type_length(coload_bytes list) {
+    int round = 0, angle = 0;
+    for (size_t i = 0; i < list.size; i++) {
+        uint8_t c = list.data[i];
+        round += (c == '(' || c == '{') - (c == ')' || c == '}');
+        if (round == 0)
+            angle += (c == '<') - (c == '>');
+        if (c == ',' && round == 0 && angle == 0)
+            return i;
+    }
+    return list.size;
+}
+
+/* With AMD's OpenCL spellings. Plain char goes either way, by the host. */
+static const struct {
+    const char *name;
+    coload_param_type type;
+} scalar_types[] = {
+    {"bool", COLOAD_PARAM_UNSIGNED},
+    {"char", COLOAD_PARAM_INTEGER},
+    {"wchar_t", COLOAD_PARAM_INTEGER},
+    {"signed char", COLOAD_PARAM_SIGNED},
+    {"short", COLOAD_PARAM_SIGNED},
+    {"int", COLOAD_PARAM_SIGNED},
+    {"long", COLOAD_PARAM_SIGNED},
+    {"long long", COLOAD_PARAM_SIGNED},
+    {"unsigned char", COLOAD_PARAM_UNSIGNED},
+    {"unsigned short", COLOAD_PARAM_UNSIGNED},
+    {"unsigned int", COLOAD_PARAM_UNSIGNED},
+    {"unsigned long", COLOAD_PARAM_UNSIGNED},
+    {"unsigned long long", COLOAD_PARAM_UNSIGNED},
+    {"char8_t", COLOAD_PARAM_UNSIGNED},
+    {"char16_t", COLOAD_PARAM_UNSIGNED},
+    {"char32_t", COLOAD_PARAM_UNSIGNED},
+    {"uchar", COLOAD_PARAM_UNSIGNED},
+    {"ushort", COLOAD_PARAM_UNSIGNED},
+    {"uint", COLOAD_PARAM_UNSIGNED},
+    {"ulong", COLOAD_PARAM_UNSIGNED},
+    {"float", COLOAD_PARAM_FLOAT},
+    {"double", COLOAD_PARAM_FLOAT},
+    {"half", COLOAD_PARAM_FLOAT},
+    {"_Float16", COLOAD_PARAM_FLOAT},
+    {"__half", COLOAD_PARAM_FLOAT},
+    {"__nv_bfloat16", COLOAD_PARAM_BFLOAT},
+    {"__hip_bfloat16", COLOAD_PARAM_BFLOAT},
+    {"hip_bfloat16", COLOAD_PARAM_BFLOAT},
+    {"std::bfloat16_t", COLOAD_PARAM_BFLOAT},
+    {"__bf16", COLOAD_PARAM_BFLOAT},
+};
+
+static bool drop_ending(coload_bytes *text, const char *ending) {
+    size_t length = strlen(ending);
+    bool present = coload_equals(coload_skip(*text, text->size - length), ending);
+    text->size -= present ? length : 0;
+    return present;
+}
+
+/* Any other name is a struct or an enumeration, and only the binary can tell which. */
+static void sharpen(coload_param_info *param) {
+    coload_bytes name = coload_bytes_of(param->type_name);
+    while (drop_ending(&name, " const") || drop_ending(&name, " volatile") ||
+           drop_ending(&name, " restrict")) {
+    }
+    bool is_function = coload_contains(name, "(*)") && (drop_ending(&name, ")") || drop_ending(&name, "]"));
+    if (param->size == sizeof(uint64_t) &&
+        (is_function || drop_ending(&name, "*") || drop_ending(&name, "&")))
+        param->type = COLOAD_PARAM_POINTER;
+    else if (param->size > sizeof(uint64_t) || !coload_is_power_of_two(param->size))
+        param->type = COLOAD_PARAM_AGGREGATE;
+    for (size_t i = 0; param->size <= sizeof(uint64_t) && i < COLOAD_COUNT(scalar_types); i++) {
+        if (strcmp(param->type_name, scalar_types[i].name) == 0)
+            param->type = scalar_types[i].type;
+    }
+}
+
+static size_t count_types(coload_bytes list) {
+    size_t count = 0;
+    for (; list.size > 0; count++)
+        list = coload_skip(list, type_length(list) + strlen(", "));
+    return count;
+}
+
+void coload_describe_kernel(coload_arena *arena, coload_kernel_info *kernel) {
+    kernel->name = kernel->signature = coload_demangle(arena, kernel->symbol);
+    coload_bytes list = {0};
+    size_t length = strlen(kernel->signature), name_length = coload_name_length(kernel->signature);
+    if (kernel->signature != kernel->symbol && name_length < length) {
+        kernel->name = coload_arena_string(arena, kernel->signature, name_length);
+        list = (coload_bytes){(const uint8_t *)kernel->signature + name_length + 1, length - name_length - 2};
+    }
+    /* A compiler may drop an empty struct or add a parameter; then there is no telling which is which. */
+    bool matched = count_types(list) == kernel->param_count;
+    coload_param_info *params = (coload_param_info *)kernel->params; /* The reader made them in this arena. */
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        if (matched) {
+            size_t size = type_length(list);
+            params[i].type_name = coload_arena_string(arena, (const char *)list.data, size);
+            list = coload_skip(list, size + strlen(", "));
+        } else if (!params[i].type_name) {
+            params[i].type_name = "";
+        }
+        sharpen(&params[i]);
+    }
+}

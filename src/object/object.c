@@ -1,0 +1,197 @@
+/* Opening an object walks its headers once (scan.c). Code stays where it is, compressed or not, until read.
+ */
+#include "object/object.h"
+
+#include "object/scan.h"
+#include "object/selection.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ELF_ALIGNMENT = 8 };
+
+static coload_status fill(coload_object *object, const char *name) {
+    jmp_buf escape;
+    object->arena.escape = &escape;
+    if (setjmp(escape))
+        return COLOAD_OUT_OF_MEMORY;
+    object->name = coload_arena_string(&object->arena, name, strlen(name));
+    object->unpacked = COLOAD_NEW(&object->arena, coload_unpacked, 1);
+    pthread_mutex_init(&object->unpacked->lock, NULL);
+    return coload_scan_object(object);
+}
+
+/* Takes over `file`, also on failure. */
+static coload_status create(coload_file file, coload_bytes bytes, const char *name,
+                            coload_object **out_object) {
+    coload_object *object = calloc(1, sizeof *object);
+    if (!object) {
+        coload_file_close(&file);
+        return coload_fail_memory();
+    }
+    object->file = file;
+    object->bytes = bytes;
+    coload_status status = fill(object, name);
+    object->arena.escape = NULL;
+    if (status != COLOAD_OK) {
+        coload_object_close(object);
+        return coload_fail(status, "%s: %s", name, coload_last_error());
+    }
+    *out_object = object;
+    return COLOAD_OK;
+}
+
+coload_status coload_object_open_file(const char *path, coload_object **out_object) {
+    if (out_object)
+        *out_object = NULL;
+    if (!path || !out_object)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "cannot open an object: %s is NULL",
+                           path ? "out_object" : "path");
+    coload_file file;
+    COLOAD_TRY(coload_file_open(path, &file));
+    return create(file, file.bytes, path, out_object);
+}
+
+coload_status coload_object_open_memory(const void *bytes, size_t size, const char *name,
+                                        coload_object **out_object) {
+    if (out_object)
+        *out_object = NULL;
+    if (!bytes || !out_object)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "cannot open an object: %s is NULL",
+                           bytes ? "out_object" : "bytes");
+    return create((coload_file){0}, (coload_bytes){bytes, size}, name ? name : "<memory>", out_object);
+}
+
+void coload_object_close(coload_object *object) {
+    if (!object)
+        return;
+    if (object->unpacked) {
+        for (size_t i = 0; i < COLOAD_COUNT(object->unpacked->levels); i++)
+            free(object->unpacked->levels[i].plain);
+        pthread_mutex_destroy(&object->unpacked->lock);
+    }
+    coload_file_close(&object->file);
+    coload_arena_free(&object->arena);
+    free(object);
+}
+
+size_t coload_object_image_count(const coload_object *object) {
+    return object ? object->entry_count : 0;
+}
+
+const coload_image_info *coload_object_image(const coload_object *object, size_t index) {
+    return index < coload_object_image_count(object) ? &object->entries[index]->info : NULL;
+}
+
+const char *coload_object_name(const coload_object *object) {
+    return object->name;
+}
+
+size_t coload_object_unit_count(const coload_object *object) {
+    return object->unit_count;
+}
+
+int coload_image_has_target(const coload_image_info *image, const char *target) {
+    coload_target own, wanted;
+    if (!image || !target || !coload_target_parse(target, strlen(target), &wanted) ||
+        !coload_target_parse(image->target, strlen(image->target), &own))
+        return false;
+    if (coload_starts_with(coload_bytes_of(target), "compute_") && image->kind != COLOAD_IMAGE_PTX)
+        return false;
+    return coload_target_matches(&own, &wanted);
+}
+
+coload_status coload_object_check_index(const coload_object *object, size_t index) {
+    if (!object)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "the object is NULL");
+    if (index >= object->entry_count)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s has no image %zu; the last is %zu", object->name,
+                           index, object->entry_count - 1);
+    return COLOAD_OK;
+}
+
+char *coload_object_image_name(const coload_object *object, size_t index) {
+    const coload_image_info *info = &object->entries[index]->info;
+    if (!info->container)
+        return strdup(object->name);
+    char *name;
+    int length = asprintf(&name, "%s (image %zu, %s%s%s)", object->name, index, info->target,
+                          info->target[0] ? " " : "", coload_image_kind_name(info->kind));
+    return length < 0 ? NULL : name;
+}
+
+coload_status coload_object_blame(const coload_object *object, size_t index, coload_status status) {
+    if (status != COLOAD_OK) {
+        char *name = coload_object_image_name(object, index);
+        coload_set_error("%s: %s", name ? name : object->name, coload_last_error());
+        free(name);
+    }
+    return status;
+}
+
+coload_bytes coload_trim_padding(coload_bytes text) {
+    while (text.size > 0 && text.data[text.size - 1] == 0)
+        text.size--;
+    return text;
+}
+
+static coload_status unpack_anew(const coload_object *object, const coload_packing *packing,
+                                 uint8_t **out_plain) {
+    coload_bytes outer = object->bytes;
+    if (packing->parent)
+        COLOAD_TRY(coload_object_unpack(object, packing->parent, &outer));
+    return coload_codec_unpack(packing->codec, (coload_bytes){outer.data + packing->offset, packing->size},
+                               packing->plain_size, out_plain);
+}
+
+coload_status coload_object_unpack(const coload_object *object, const coload_packing *packing,
+                                   coload_bytes *out_plain) {
+    const coload_packing **held = &object->unpacked->levels[packing->level].packing;
+    uint8_t **plain = &object->unpacked->levels[packing->level].plain;
+    if (*held != packing) {
+        free(*plain);
+        *plain = NULL;
+        *held = NULL;
+        COLOAD_TRY(unpack_anew(object, packing, plain));
+        *held = packing;
+    }
+    *out_plain = (coload_bytes){*plain, packing->plain_size};
+    return COLOAD_OK;
+}
+
+static coload_status copy_code(const uint8_t *data, size_t size, coload_code *code) {
+    code->buffer = malloc(COLOAD_MAX(size, 1));
+    if (!code->buffer)
+        return coload_fail_memory();
+    code->bytes = (coload_bytes){memcpy(code->buffer, data, size), size};
+    return COLOAD_OK;
+}
+
+/* An image that is a stream of its own goes straight to the caller; one among others is copied out. */
+static coload_status read_packed(const coload_object *object, const coload_entry *entry, coload_code *code) {
+    if (entry->image.size == entry->packing->plain_size) {
+        COLOAD_TRY(unpack_anew(object, entry->packing, &code->buffer));
+        code->bytes = (coload_bytes){code->buffer, entry->image.size};
+        return COLOAD_OK;
+    }
+    coload_bytes plain;
+    COLOAD_TRY(coload_object_unpack(object, entry->packing, &plain));
+    return copy_code(plain.data + entry->offset, entry->image.size, code);
+}
+
+coload_status coload_object_read(const coload_object *object, size_t index, coload_code *out_code) {
+    const coload_entry *entry = object->entries[index];
+    const coload_image *image = &entry->image;
+    *out_code = (coload_code){{image->bytes, image->size}, NULL};
+    coload_status status = COLOAD_OK;
+    if (entry->packing) {
+        pthread_mutex_lock(&object->unpacked->lock);
+        status = read_packed(object, entry, out_code);
+        pthread_mutex_unlock(&object->unpacked->lock);
+    } else if (image->kind != COLOAD_IMAGE_PTX && (uintptr_t)image->bytes % ELF_ALIGNMENT != 0) {
+        status = copy_code(image->bytes, image->size, out_code);
+    }
+    if (status == COLOAD_OK && image->kind == COLOAD_IMAGE_PTX)
+        out_code->bytes = coload_trim_padding(out_code->bytes);
+    return coload_object_blame(object, index, status);
+}
