@@ -120,6 +120,10 @@ static inline ir_value *soft_limit(ir_builder *b, ir_value *x, unsigned relation
     return coload_ir_select(b, coload_ir_fcmp(b, relations, x, bound), bound, x);
 }
 
+static inline ir_value *soft_limit_both_ways(ir_builder *b, ir_value *x, double least, double most) {
+    return soft_limit(b, soft_limit(b, x, IR_LESS, least), IR_GREATER, most);
+}
+
 static inline ir_value *soft_copy_sign(ir_builder *b, ir_value *magnitude, ir_value *sign) {
     uint64_t bit = soft_sign_bit(sign->width);
     return soft_or(b, soft_andk(b, magnitude, ~bit), soft_andk(b, sign, bit));

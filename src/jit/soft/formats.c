@@ -8,6 +8,8 @@
 
 #include "jit/soft/build.h"
 
+#include <math.h>
+
 static const soft_layout layouts[] = {
     [SOFT_F64] = {.width = 64, .fraction = 52, .bias = 1023, .largest = 0x7fefffffffffffff},
     [SOFT_F32] = {.width = 32, .fraction = 23, .bias = 127, .largest = 0x7f7fffff},
@@ -113,11 +115,9 @@ ir_value *coload_soft_narrow(ir_builder *b, soft_format format, ir_rounding roun
     return soft_replace(b, bits, soft_is_nan(b, x), coload_low_bits(bits->width - 1) & ~unused);
 }
 
-ir_value *coload_soft_fma_for_narrowing(ir_builder *b, ir_value *x, ir_value *y, ir_value *z) {
-    /* Of two neighbours, one is odd. An exact zero takes its sign from `up`, as it would to nearest. */
-    ir_value *down = coload_ir_rounded(b, IR_FMA, IR_DOWN, x, y, z);
-    ir_value *up = coload_ir_rounded(b, IR_FMA, IR_UP, x, y, z);
-    return coload_ir_select(b, soft_nek(b, soft_andk(b, down, 1), 0), down, up);
+ir_value *coload_soft_limit_to_finite(ir_builder *b, soft_format format, ir_value *x) {
+    double largest = ldexp(2 - ldexp(1, -(int)layouts[format].fraction), layouts[format].bias);
+    return soft_limit_both_ways(b, x, -largest, largest);
 }
 
 /* The 64-bit integer x, rounded to odd at bit 11 if it is too long for a float of 64 bits. */

@@ -33,8 +33,8 @@ ir_value *coload_soft_widen(ir_builder *b, soft_format format, ir_value *bits);
  * sign, and the two of 8 bits saturate at their largest finite number. */
 ir_value *coload_soft_narrow(ir_builder *b, soft_format format, ir_rounding rounding, ir_value *x);
 
-/* x * y + z for floats of 32 bits, rounded so that narrowing the result further is the only rounding. */
-ir_value *coload_soft_fma_for_narrowing(ir_builder *b, ir_value *x, ir_value *y, ir_value *z);
+/* The float x, but no larger in size than the largest finite number in TF32, F16 or BF16. A NaN stays one. */
+ir_value *coload_soft_limit_to_finite(ir_builder *b, soft_format format, ir_value *x);
 
 /* The integer x, of any width, in `format`. */
 ir_value *coload_soft_from_integer(ir_builder *b, soft_format format, ir_rounding rounding, ir_value *x,

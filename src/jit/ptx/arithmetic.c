@@ -1,0 +1,57 @@
+/* Operands of float instructions. Narrow formats are computed in 32 bits, a packed pair part by part. */
+#include "jit/ptx/arithmetic.h"
+
+ptx_float coload_ptx_float(ptx_type type) {
+    ptx_float as = {.type = type};
+    switch (type) {
+    case PTX_F64: as.format = SOFT_F64; break;
+    case PTX_TF32: as.format = SOFT_TF32; break;
+    case PTX_F16:
+    case PTX_F16X2: as.format = SOFT_F16; break;
+    case PTX_BF16:
+    case PTX_BF16X2: as.format = SOFT_BF16; break;
+    case PTX_E5M2:
+    case PTX_E5M2X2: as.format = SOFT_E5M2; break;
+    case PTX_E4M3:
+    case PTX_E4M3X2: as.format = SOFT_E4M3; break;
+    default: as.format = SOFT_F32; break;
+    }
+    as.parts = coload_ptx_type_bits(type) / coload_soft_layout(as.format)->width;
+    return as;
+}
+
+ptx_float coload_ptx_take_float(ptx_lowering *l, ptx_type_set allowed) {
+    ptx_float as = coload_ptx_float(coload_ptx_take_type(l, allowed));
+    as.flushes = (as.format == SOFT_F32 || as.format == SOFT_F16) && coload_ptx_take(l, "ftz");
+    return as;
+}
+
+ir_value *coload_ptx_float_bits(ptx_lowering *l, const ptx_float *as, uint32_t index, unsigned part) {
+    ir_value *bits = coload_ptx_source(l, index, as->type);
+    return as->parts == 1 ? bits : soft_half(l->b, bits, part);
+}
+
+ir_value *coload_ptx_float_source(ptx_lowering *l, const ptx_float *as, uint32_t index, unsigned part) {
+    ir_value *bits = coload_ptx_float_bits(l, as, index, part);
+    ir_value *x =
+        coload_soft_widen(l->b, as->format, as->format == SOFT_BF16 ? bits : coload_soft_any_nan(bits));
+    if (!as->flushes)
+        return x;
+    return as->format == SOFT_F16 ? coload_soft_flush_half(l->b, x) : coload_soft_flush(l->b, x);
+}
+
+void coload_ptx_float_result(ptx_lowering *l, const ptx_float *as, ir_value *const *parts) {
+    coload_ptx_result(l, 0, as->type, as->parts == 1 ? parts[0] : soft_join(l->b, parts[1], parts[0]));
+}
+
+ir_value *coload_ptx_compare_integers(ir_builder *b, int order, bool is_signed, ir_value *x, ir_value *y) {
+    static const struct {
+        ir_op unsigned_op, signed_op;
+        bool swaps;
+    } orders[] = {
+        {IR_EQ, IR_EQ, false},   {IR_NE, IR_NE, false},  {IR_ULT, IR_SLT, false},
+        {IR_ULE, IR_SLE, false}, {IR_ULT, IR_SLT, true}, {IR_ULE, IR_SLE, true},
+    };
+    ir_op op = is_signed ? orders[order].signed_op : orders[order].unsigned_op;
+    return orders[order].swaps ? coload_ir_op2(b, op, y, x) : coload_ir_op2(b, op, x, y);
+}

@@ -1,0 +1,269 @@
+/* Float arithmetic, exact and approximate, on .f64, .f32, .f16, .bf16 and pairs of the last two.
+ *
+ * A handler takes its modifiers into an `operation`, and `apply` does the rest: it widens each part of the
+ * operands, calls a formula on them, and then clamps and narrows what that gives.
+ *
+ * A product and a sum are never fused, though the GPU's compiler may fuse those that name no rounding. */
+#include "jit/ptx/arithmetic.h"
+#include "jit/soft/approximate.h"
+
+#include <math.h>
+
+typedef struct operation {
+    ptx_float as;
+    ir_op op;
+    ir_rounding rounding;
+    bool saturates, rectifies; /* .sat, .relu */
+    bool keeps_nan, xor_sign;  /* of min and max */
+    bool zeroes_fill;          /* .oob */
+} operation;
+
+/* `x` holds the operands, and NULL after them. For .f32, a formula flushes its own result. */
+typedef ir_value *formula(ir_builder *b, const operation *o, ir_value *const *x);
+
+static bool is_half(const operation *o) {
+    return ptx_is_in(o->as.type, PTX_HALVES);
+}
+
+/* Whether a part of an operand is the NaN with which a tensor copy fills what lies out of bounds. */
+static ir_value *is_fill(ptx_lowering *l, const operation *o, uint32_t index, unsigned part) {
+    return soft_eqk(l->b, soft_andk(l->b, coload_ptx_float_bits(l, &o->as, index, part), 0x7fff), 0x7ff7);
+}
+
+static ir_value *finish(ir_builder *b, const operation *o, ir_value *x) {
+    if (o->as.flushes && o->as.format == SOFT_F16)
+        x = coload_soft_flush_half(b, x);
+    if (o->saturates)
+        x = coload_soft_saturate(b, x);
+    if (o->rectifies)
+        x = soft_limit(b, x, IR_LESS | IR_EQUAL, 0);
+    if (o->as.format == SOFT_F32 && !o->saturates)
+        return coload_ir_canonical(b, x, PTX_NAN_32);
+    return coload_soft_narrow(b, o->as.format, IR_NEAREST, x);
+}
+
+static void apply(ptx_lowering *l, const operation *o, uint32_t operand_count, formula *compute) {
+    ir_builder *b = l->b;
+    ir_value *parts[2] = {NULL};
+    for (unsigned part = 0; part < o->as.parts; part++) {
+        ir_value *x[3] = {NULL};
+        for (uint32_t i = 0; i < operand_count; i++)
+            x[i] = coload_ptx_float_source(l, &o->as, 1 + i, part);
+        parts[part] = finish(b, o, compute(b, o, x));
+        if (o->zeroes_fill)
+            parts[part] =
+                soft_replace(b, parts[part], soft_or(b, is_fill(l, o, 1, part), is_fill(l, o, 2, part)), 0);
+    }
+    coload_ptx_float_result(l, &o->as, parts);
+}
+
+static operation take_operation(ptx_lowering *l, ptx_type_set allowed) {
+    return (operation){.as = coload_ptx_take_float(l, allowed), .op = (ir_op)l->variant};
+}
+
+/* ---- Exact ---- */
+
+static ir_value *rounded(ir_builder *b, const operation *o, ir_value *const *x) {
+    if (is_half(o) && o->op == IR_FMA)
+        return coload_soft_fma_for_narrowing(b, x[0], x[1], x[2]);
+    if (o->as.flushes && !is_half(o))
+        return coload_soft_flushing(b, o->op, o->rounding, x[0], x[1], x[2]);
+    return coload_ir_rounded(b, o->op, o->rounding, x[0], x[1], x[2]);
+}
+
+/* add, sub, mul, fma and mad. */
+static void lower_basic(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_FLOATS);
+    bool fused = o.op == IR_FMA;
+    const char *roundings = is_half(&o) ? "rn" : PTX_ROUNDINGS;
+    int rounding = fused ? coload_ptx_need_one(l, roundings) : coload_ptx_take_one(l, roundings);
+    o.rounding = rounding < 0 ? IR_NEAREST : (ir_rounding)rounding;
+    o.saturates = (o.as.format == SOFT_F32 || o.as.format == SOFT_F16) && coload_ptx_take(l, "sat");
+    o.rectifies = fused && is_half(&o) && !o.saturates && coload_ptx_take(l, "relu");
+    o.zeroes_fill = fused && is_half(&o) && coload_ptx_take(l, "oob");
+    apply(l, &o, fused ? 3 : 2, rounded);
+}
+
+static ir_value *with_sign_changed(ir_builder *b, const operation *o, ir_value *const *x) {
+    ir_value *changed = coload_ir_op1(b, o->op, x[0]);
+    if (o->as.format != SOFT_F64)
+        return changed;
+    /* The GPU does this by an addition, which leaves a NaN its sign and makes it quiet. */
+    return coload_ir_select(b, soft_is_nan(b, x[0]), soft_ork(b, x[0], UINT64_C(1) << 51), changed);
+}
+
+static void lower_sign(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_FLOATS);
+    apply(l, &o, 1, with_sign_changed);
+}
+
+static void lower_copysign(ptx_lowering *l) {
+    ptx_type type = coload_ptx_take_type(l, PTX_LONG_FLOATS);
+    ir_value *sign = coload_ptx_source(l, 1, type);
+    coload_ptx_result(l, 0, type, soft_copy_sign(l->b, coload_ptx_source(l, 2, type), sign));
+}
+
+static ir_value *extreme(ir_builder *b, const operation *o, ir_value *const *x) {
+    ir_value *result = o->xor_sign ? coload_ir_op2(b, o->op, soft_fabs(b, x[0]), soft_fabs(b, x[1]))
+                                   : coload_ir_op2(b, o->op, x[0], x[1]);
+    if (o->xor_sign)
+        result = soft_copy_sign(b, result, soft_xor(b, x[0], x[1]));
+    return o->keeps_nan ? soft_replace(b, result, coload_ir_fcmp(b, IR_UNORDERED, x[0], x[1]), PTX_NAN_32)
+                        : result;
+}
+
+static void lower_min(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_FLOATS);
+    if (o.as.format != SOFT_F64) {
+        o.keeps_nan = coload_ptx_take(l, "NaN");
+        o.xor_sign = coload_ptx_take(l, "xorsign");
+    }
+    if (o.xor_sign)
+        coload_ptx_need_one(l, "abs");
+    apply(l, &o, 2, extreme);
+}
+
+/* ---- Quotients and roots. The host's exact ones are as fast as approximations would be. ---- */
+
+typedef enum precision { APPROXIMATE = IR_TOWARD_ZERO + 1, FULL_RANGE } precision;
+
+static ir_value *loosely_rounded(ir_builder *b, const operation *o, ir_value *const *x) {
+    ir_value *result = coload_ir_rounded(b, o->op, IR_NEAREST, x[0], x[1], NULL);
+    return o->as.flushes ? coload_soft_flush(b, result) : result;
+}
+
+/* div.approx multiplies by a reciprocal, and a subnormal one is flushed. */
+static ir_value *short_range_quotient(ir_builder *b, const operation *o, ir_value *const *x) {
+    ir_value *huge = soft_fcmpk(b, IR_GREATER, soft_fabs(b, x[1]), 0x1p126);
+    ir_value *divisor = coload_ir_select(b, huge, soft_fmulk(b, x[1], INFINITY), x[1]);
+    return loosely_rounded(b, o, (ir_value *[]){x[0], divisor});
+}
+
+static ir_value *reciprocal(ir_builder *b, const operation *o, ir_value *const *x) {
+    return rounded(b, o, (ir_value *[]){coload_ir_float(b, x[0]->width, 1), x[0], NULL});
+}
+
+static ir_value *loose_reciprocal(ir_builder *b, const operation *o, ir_value *const *x) {
+    return loosely_rounded(b, o, (ir_value *[]){coload_ir_float(b, x[0]->width, 1), x[0]});
+}
+
+static ir_value *reciprocal_root(ir_builder *b, const operation *o, ir_value *const *x) {
+    (void)o;
+    return coload_ir_op1(b, IR_FRSQRT, x[0]);
+}
+
+/* The .approx.ftz.f64 forms read and write the high word alone. */
+static void apply_to_high_word(ptx_lowering *l, operation *o, formula *compute) {
+    const uint64_t high_word = ~coload_low_bits(32);
+    ir_builder *b = l->b;
+    o->as.flushes = true;
+    ir_value *x = soft_andk(b, coload_ptx_float_source(l, &o->as, 1, 0), high_word);
+    ir_value *result = compute(b, o, &x);
+    ir_value *nearest = soft_andk(b, soft_addk(b, result, soft_sign_bit(32)), high_word);
+    coload_ptx_result(l, 0, PTX_F64, soft_replace(b, nearest, soft_is_nan(b, result), PTX_NAN_32 << 32));
+}
+
+/* Takes one of `choices`, which start with the roundings. Returns a `precision` if it was none of those. */
+static int take_precision(ptx_lowering *l, operation *o, const char *choices) {
+    int choice = coload_ptx_need_one(l, choices);
+    o->rounding = choice < APPROXIMATE ? (ir_rounding)choice : IR_NEAREST;
+    return choice;
+}
+
+static void lower_div(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_LONG_FLOATS);
+    int choice = take_precision(l, &o, o.as.type == PTX_F32 ? PTX_ROUNDINGS " approx full" : PTX_ROUNDINGS);
+    apply(l, &o, 2,
+          choice == APPROXIMATE  ? short_range_quotient
+          : choice == FULL_RANGE ? loosely_rounded
+                                 : rounded);
+}
+
+static void lower_rcp(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_LONG_FLOATS);
+    if (take_precision(l, &o, PTX_ROUNDINGS " approx") != APPROXIMATE) {
+        apply(l, &o, 1, reciprocal);
+    } else if (o.as.type == PTX_F32) {
+        apply(l, &o, 1, loose_reciprocal);
+    } else {
+        coload_ptx_need_one(l, "ftz");
+        apply_to_high_word(l, &o, loose_reciprocal);
+    }
+}
+
+static void lower_sqrt(ptx_lowering *l) {
+    operation o = take_operation(l, PTX_LONG_FLOATS);
+    take_precision(l, &o, o.as.type == PTX_F32 ? PTX_ROUNDINGS " approx" : PTX_ROUNDINGS);
+    apply(l, &o, 1, rounded);
+}
+
+static void lower_rsqrt(ptx_lowering *l) {
+    coload_ptx_need_one(l, "approx");
+    operation o = take_operation(l, PTX_LONG_FLOATS);
+    if (o.as.type == PTX_F64 && coload_ptx_take(l, "ftz"))
+        apply_to_high_word(l, &o, reciprocal_root);
+    else
+        apply(l, &o, 1, reciprocal_root);
+}
+
+/* ---- Transcendental functions ---- */
+
+typedef enum function { SIN, COS, LG2, EX2, TANH } function;
+
+/* The GPU finds the angle in turns just so, which is where most of its error comes from. Doing the same keeps
+ * results close to its own even for large angles. */
+static ir_value *turns(ir_builder *b, ir_value *radians) {
+    ir_value *factor = coload_ir_float(b, 32, 0.5 * M_1_PI);
+    return coload_ir_rounded(b, IR_FMUL, IR_TOWARD_ZERO, radians, factor, NULL);
+}
+
+static void lower_function(ptx_lowering *l) {
+    ir_builder *b = l->b;
+    function which = (function)l->variant;
+    coload_ptx_need_one(l, "approx");
+    /* Operands are read unflushed: where flushing matters, the approximation sees to it. */
+    ptx_type type = coload_ptx_take_type(l, which >= EX2 ? PTX_SET(F32) | PTX_HALVES : PTX_SET(F32));
+    operation o = {.as = coload_ptx_float(type)};
+    bool flushes = which != TANH && o.as.format != SOFT_F16 && coload_ptx_take(l, "ftz");
+    ir_value *parts[2] = {NULL};
+    for (unsigned part = 0; part < o.as.parts; part++) {
+        ir_value *x = coload_ptx_float_source(l, &o.as, 1, part);
+        switch (which) {
+        case SIN: x = coload_soft_sin(b, coload_soft_flush(b, turns(b, x))); break;
+        case COS: x = coload_soft_cos(b, turns(b, x)); break;
+        case LG2: x = coload_soft_log2(b, x, flushes); break;
+        case EX2: x = coload_soft_exp2(b, x, flushes || o.as.format == SOFT_F16); break;
+        case TANH: x = coload_soft_tanh(b, x); break;
+        }
+        parts[part] = finish(b, &o, x);
+    }
+    coload_ptx_float_result(l, &o.as, parts);
+}
+
+#define BASIC "all roundings, `.ftz`, `.sat`; halves"
+#define EXTREME "`.ftz`, `.NaN`, `.xorsign.abs`; halves"
+
+static const ptx_opcode opcodes[] = {
+    {"add", lower_basic, .note = BASIC, .variant = IR_FADD, .types = PTX_FLOATS},
+    {"sub", lower_basic, .note = BASIC, .variant = IR_FSUB, .types = PTX_FLOATS},
+    {"mul", lower_basic, .note = BASIC, .variant = IR_FMUL, .types = PTX_FLOATS},
+    {"fma", lower_basic, .note = BASIC " with `.relu`, `.oob`", .variant = IR_FMA},
+    {"mad", lower_basic, .note = "as `fma`", .variant = IR_FMA, .types = PTX_FLOATS},
+    {"abs", lower_sign, .note = "`.ftz`; halves", .variant = IR_FABS, .types = PTX_FLOATS},
+    {"neg", lower_sign, .note = "`.ftz`; halves", .variant = IR_FNEG, .types = PTX_FLOATS},
+    {"copysign", lower_copysign, .note = "all forms"},
+    {"min", lower_min, .note = EXTREME, .variant = IR_FMIN, .types = PTX_FLOATS},
+    {"max", lower_min, .note = EXTREME, .variant = IR_FMAX, .types = PTX_FLOATS},
+    {"div", lower_div, .note = "all roundings, `.approx`, `.full`, `.ftz`", .variant = IR_FDIV,
+     .types = PTX_FLOATS},
+    {"rcp", lower_rcp, .note = "all roundings, `.approx`, `.ftz`", .variant = IR_FDIV},
+    {"sqrt", lower_sqrt, .note = "all roundings, `.approx`, `.ftz`", .variant = IR_FSQRT},
+    {"rsqrt", lower_rsqrt, .note = "`.approx`, `.ftz`"},
+    {"sin", lower_function, .note = "`.approx`, `.ftz`", .variant = SIN},
+    {"cos", lower_function, .note = "`.approx`, `.ftz`", .variant = COS},
+    {"lg2", lower_function, .note = "`.approx`, `.ftz`", .variant = LG2},
+    {"ex2", lower_function, .note = "`.approx`, `.ftz`; halves", .variant = EX2},
+    {"tanh", lower_function, .note = "`.approx`; halves", .variant = TANH},
+};
+
+PTX_FAMILY(float, "Float arithmetic (halves are `.f16`, `.bf16` and their pairs)", opcodes);

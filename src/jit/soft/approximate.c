@@ -1,0 +1,106 @@
+/* Transcendental functions without tables or branches: reduce the operand, evaluate a polynomial, scale back.
+ *
+ * Each polynomial is a minimax fit for relative error. Its coefficients, lowest first, were rounded to 32
+ * bits one at a time, with the rest fitted again after each. */
+#include "jit/soft/approximate.h"
+
+#include "jit/soft/build.h"
+
+#include <math.h>
+
+/* 2^x from 0 to 1, which gives exactly 1 and 2 at the ends. */
+static const float exp2_terms[] = {
+    1, 0x1.62e42cp-1F, 0x1.ebfd3ap-3F, 0x1.c68af6p-5F, 0x1.3cfd82p-7F, 0x1.47373ap-10F, 0x1.c4456ep-13F};
+/* log2(1 + x) / x, for 1 + x from the square root of 1/2 to that of 2. */
+static const float log2_terms[] = {0x1.715476p+0F,  -0x1.71546cp-1F, 0x1.ec7352p-2F,
+                                   -0x1.715f36p-2F, 0x1.26e348p-2F,  -0x1.e8e50ap-3F,
+                                   0x1.b836fcp-3F,  -0x1.ab39a4p-3F, 0x1.094594p-3F};
+/* sin(2 pi x) / x in powers of x^2, up to x = 1/4. The last bits are chosen so that the sine peaks at 1. */
+static const float sin_terms[] = {0x1.921fb6p+2F, -0x1.4abbf0p+5F, 0x1.466f38p+6F, -0x1.32e964p+6F,
+                                  0x1.470370p+5F};
+/* tanh(x) / x as a quotient, in powers of x^2, up to x = 7. The tanh passes 1 just after that. */
+static const float tanh_above[] = {1, 0x1.f90ad0p-4F, 0x1.2d6d0cp-9F, 0x1.0dfda0p-18F};
+static const float tanh_below[] = {1, 0x1.d396aap-2F, 0x1.5b1460p-6F, 0x1.2f5eeap-13F};
+
+enum { FRACTION = 23, BIAS = 127 };
+
+static ir_value *number(ir_builder *b, double value) {
+    return coload_ir_float(b, 32, value);
+}
+
+static ir_value *polynomial(ir_builder *b, ir_value *x, const float *terms, size_t count) {
+    ir_value *sum = number(b, terms[count - 1]);
+    for (size_t i = count - 1; i-- > 0;)
+        sum = coload_ir_op3(b, IR_FMA, sum, x, number(b, terms[i]));
+    return sum;
+}
+
+/* 2^n for a whole number n from -127, which gives zero, to 128, which gives infinity. */
+static ir_value *power_of_two(ir_builder *b, ir_value *n) {
+    return soft_shlk(b, soft_faddk(b, n, 0x1p23 + BIAS), FRACTION);
+}
+
+ir_value *coload_soft_exp2(ir_builder *b, ir_value *x, bool flushes) {
+    x = soft_limit_both_ways(b, x, flushes ? -BIAS : -152, BIAS + 1);
+    ir_value *whole = coload_ir_rounded(b, IR_FROUND, IR_DOWN, x, NULL, NULL);
+    ir_value *power = polynomial(b, soft_fsub(b, x, whole), exp2_terms, COLOAD_COUNT(exp2_terms));
+    if (flushes)
+        return soft_fmul(b, power, power_of_two(b, whole));
+    /* A subnormal result takes two steps to reach. */
+    ir_value *tiny = soft_fcmpk(b, IR_LESS, x, 1 - BIAS);
+    whole = coload_ir_select(b, tiny, soft_faddk(b, whole, 32), whole);
+    power = coload_ir_select(b, tiny, soft_fmulk(b, power, 0x1p-32), power);
+    return soft_fmul(b, power, power_of_two(b, whole));
+}
+
+ir_value *coload_soft_log2(ir_builder *b, ir_value *x, bool flushes) {
+    const uint64_t root_half = 0x3f3504f3;
+    ir_value *normal = x;
+    ir_value *tiny = NULL;
+    if (flushes) {
+        x = coload_ir_op1(b, IR_FLUSH, x);
+    } else {
+        tiny = soft_fcmpk(b, IR_LESS, x, 0x1p-126);
+        normal = coload_ir_select(b, tiny, soft_fmulk(b, x, 0x1p32), x);
+    }
+    ir_value *exponent = soft_ashrk(b, soft_subk(b, normal, root_half), FRACTION);
+    ir_value *rest = soft_fsubk(b, soft_sub(b, normal, soft_shlk(b, exponent, FRACTION)), 1);
+    if (tiny)
+        exponent = coload_ir_select(b, tiny, soft_subk(b, exponent, 32), exponent);
+    ir_value *slope = polynomial(b, rest, log2_terms, COLOAD_COUNT(log2_terms));
+    ir_value *log = coload_ir_op3(b, IR_FMA, slope, rest, coload_ir_convert(b, IR_STOF, exponent, 32));
+
+    log = coload_ir_select(b, soft_fcmpk(b, IR_EQUAL, x, INFINITY), x, log);
+    log = coload_ir_select(b, soft_fcmpk(b, IR_EQUAL, x, 0), number(b, -INFINITY), log);
+    return coload_ir_select(b, soft_fcmpk(b, IR_LESS | IR_UNORDERED, x, 0), number(b, NAN), log);
+}
+
+/* The same angle, from -1/2 to 1/2. Adding zero makes the subtraction keep the sign of a zero. */
+static ir_value *within_half_turn(ir_builder *b, ir_value *turns) {
+    ir_value *whole = coload_ir_rounded(b, IR_FROUND, IR_NEAREST, turns, NULL, NULL);
+    return soft_fsub(b, turns, soft_faddk(b, whole, 0));
+}
+
+static ir_value *sin_within_quarter_turn(ir_builder *b, ir_value *x) {
+    return soft_fmul(b, polynomial(b, soft_fmul(b, x, x), sin_terms, COLOAD_COUNT(sin_terms)), x);
+}
+
+ir_value *coload_soft_sin(ir_builder *b, ir_value *turns) {
+    ir_value *x = within_half_turn(b, turns);
+    ir_value *mirrored = soft_fsub(b, soft_copy_sign(b, number(b, 0.5), x), x);
+    ir_value *far = soft_fcmpk(b, IR_GREATER, soft_fabs(b, x), 0.25);
+    return sin_within_quarter_turn(b, coload_ir_select(b, far, mirrored, x));
+}
+
+ir_value *coload_soft_cos(ir_builder *b, ir_value *turns) {
+    return sin_within_quarter_turn(b,
+                                   soft_fsub(b, number(b, 0.25), soft_fabs(b, within_half_turn(b, turns))));
+}
+
+ir_value *coload_soft_tanh(ir_builder *b, ir_value *x) {
+    x = soft_limit_both_ways(b, x, -8, 8);
+    ir_value *square = soft_fmul(b, x, x);
+    ir_value *above = soft_fmul(b, polynomial(b, square, tanh_above, COLOAD_COUNT(tanh_above)), x);
+    ir_value *below = polynomial(b, square, tanh_below, COLOAD_COUNT(tanh_below));
+    return soft_limit_both_ways(b, coload_ir_op2(b, IR_FDIV, above, below), -1, 1);
+}

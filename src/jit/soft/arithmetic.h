@@ -1,0 +1,34 @@
+/* Float arithmetic beyond the IR's own: in narrow formats, and with subnormals flushed to zero. */
+#ifndef COLOAD_JIT_SOFT_ARITHMETIC_H
+#define COLOAD_JIT_SOFT_ARITHMETIC_H
+
+#include "jit/soft/formats.h"
+
+/* FADD, FSUB, FMUL, FMIN or FMAX on the bits of two numbers in `format`, to nearest. */
+ir_value *coload_soft_binary(ir_builder *b, soft_format format, ir_op op, ir_value *x, ir_value *y);
+
+/* x * y + z for floats of 32 bits, rounded so that narrowing the result further is the only rounding. */
+ir_value *coload_soft_fma_for_narrowing(ir_builder *b, ir_value *x, ir_value *y, ir_value *z);
+
+/* FLUSH, unless x is plainly flushed already. */
+ir_value *coload_soft_flush(ir_builder *b, ir_value *x);
+
+/* GPUs flush a result if it would be below the least normal number had the exponent no lower limit. That
+ * includes a few which IEEE 754 rounds up to the least normal number, and which FLUSH would keep. */
+
+/* coload_ir_rounded for 32 bits, with the result flushed. The operands are flushed already. */
+ir_value *coload_soft_flushing(ir_builder *b, ir_op op, ir_rounding rounding, ir_value *x, ir_value *y,
+                               ir_value *z);
+/* From 64 bits to 32, with the result flushed. */
+ir_value *coload_soft_narrow_flushing(ir_builder *b, ir_rounding rounding, ir_value *x);
+/* The float x of 32 bits, but a zero if narrowing it to the nearest F16 should flush it. */
+ir_value *coload_soft_flush_half(ir_builder *b, ir_value *x);
+
+/* x limited to the range from +0 to 1. A NaN gives +0. */
+ir_value *coload_soft_saturate(ir_builder *b, ir_value *x);
+
+/* The F16, F32 or F64 x, for a reader to whom all NaNs are alike: without a last step that only chose a NaN's
+ * bits. In a chain of operations, those steps then drop out. */
+ir_value *coload_soft_any_nan(ir_value *x);
+
+#endif
