@@ -1,0 +1,30 @@
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
+   AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    coload_layer(coload_backend_cpu
+        block.c
+        cache.c
+        compiler.c
+        device.c
+        faults.c
+        heap.c
+        host.c
+        launch.c
+        module.c
+        pool.c
+        printf.c
+        region.c
+        scheduler.c
+        services.c
+        strand.c
+        stream.c
+        switch.S
+        sync.c
+        transfer.c
+    )
+    target_compile_definitions(coload_backend_cpu PRIVATE CPU_DRIVER_VERSION="${PROJECT_VERSION}")
+    set(COLOAD_HAS_CPU_DEVICE ON CACHE INTERNAL "")
+else()
+    coload_layer(coload_backend_cpu absent.c)
+    set(COLOAD_HAS_CPU_DEVICE OFF CACHE INTERNAL "")
+endif()
+target_link_libraries(coload_backend_cpu PUBLIC coload_object coload_base)

@@ -1,0 +1,172 @@
+/* A place where one block after another runs, and the scheduler that runs it (see base/wave_abi.h).
+ *
+ *   block.c      the memory, and the first round, which for most blocks is the only one
+ *   scheduler.c  the later rounds, and what to do about lanes that spin
+ *   strand.c     splitting waves, and switching between their strands
+ *   sync.c       barriers and meetings
+ *   services.c   the other requests */
+#ifndef COLOAD_BACKEND_CPU_BLOCK_H
+#define COLOAD_BACKEND_CPU_BLOCK_H
+
+#include "backend/cpu/launch.h"
+
+enum {
+    CPU_MAX_WAVES = CPU_MAX_BLOCK_THREADS / 32,
+    CPU_FULL_PATIENCE = 64,
+    CPU_POLLS_PER_PATIENCE = 4,
+};
+
+/* Each member of a bit set, lowest first. */
+#define CPU_FOR_BITS(index, set)                                                                             \
+    for (uint64_t index##_rest = (set), index; index##_rest && ((index) = __builtin_ctzll(index##_rest), 1); \
+         index##_rest &= index##_rest - 1)
+
+static inline uint64_t coload_cpu_bit(uint64_t index) {
+    return UINT64_C(1) << index;
+}
+
+typedef enum cpu_activity {
+    CPU_STRAND_READY,
+    CPU_STRAND_POLLING, /* can run, and last stopped to yield */
+    CPU_STRAND_STUCK,   /* likewise, with the very registers and stack that it had the time before */
+    CPU_STRAND_MEETING,
+    CPU_STRAND_ARRIVED, /* at a barrier, ahead of other lanes of its wave */
+    CPU_STRAND_COUNTED, /* at a barrier, with its whole wave */
+} cpu_activity;
+
+/* What a strand's yields have shown since it last waited at a barrier. */
+typedef struct cpu_spin {
+    uint64_t fingerprint;
+    uint64_t lanes;   /* those that yielded last */
+    uint64_t since;   /* when a lane last joined them */
+    uint32_t repeats; /* yields since then */
+    uint32_t yields;
+    bool was_split; /* for spinning, and has not stopped since */
+} cpu_spin;
+
+typedef struct cpu_strand {
+    /* The wave's own while the strand is on the stack, and else that of `copy`. */
+    coload_wave *state;
+    struct cpu_strand_copy *copy;
+    cpu_activity activity;
+    uint32_t barrier;
+    cpu_spin spin;
+} cpu_strand;
+
+/* The lanes of one wave that have come to a barrier, until all have. */
+typedef struct cpu_arrival {
+    uint64_t lanes, votes;
+    uint32_t expected;
+} cpu_arrival;
+
+/* The scheduler's side of a wave. */
+typedef struct cpu_wave {
+    coload_wave *abi;
+    uint8_t *stack_top;
+    uint32_t strand_count;
+    uint32_t turn;     /* the strand that ran last */
+    uint32_t arriving; /* the set of `arrivals` in use */
+    cpu_arrival arrivals[COLOAD_NAMED_BARRIERS];
+    cpu_strand strands[COLOAD_MAX_LANES];
+} cpu_wave;
+
+typedef struct cpu_barrier {
+    uint64_t waves;    /* the set that has arrived */
+    uint32_t threads;  /* in whole waves; one that does not wait may count twice */
+    uint32_t expected; /* 0 for all that have not exited */
+    uint32_t votes, voters;
+} cpu_barrier;
+
+typedef struct cpu_block {
+    coload_block abi;
+    cpu_shift *shift;
+    coload_wave *ring; /* the waves as compiled code sees them */
+    uint32_t wave_count;
+    uint64_t full_lanes, last_lanes; /* the last wave may be partial */
+    uint8_t *stack_tops[CPU_MAX_WAVES];
+
+    /* These hold only while `scheduled`: from the end of a first round that left waves unfinished. */
+    bool scheduled;
+    cpu_wave *waves;
+    uint64_t live_waves;
+    cpu_barrier barriers[COLOAD_NAMED_BARRIERS];
+
+    bool is_home;
+    uint32_t wave_capacity;
+    size_t local_capacity;
+    uint8_t *local;
+    cpu_region stack_region, shared_region, local_region;
+    struct cpu_block *next; /* among its thread's residents */
+} cpu_block;
+
+/* From least to most. */
+typedef enum cpu_progress {
+    CPU_BLOCK_STUCK,   /* its waves only read memory, and did not like what they saw */
+    CPU_BLOCK_POLLING, /* it has got somewhere, but may be waiting too */
+    CPU_BLOCK_ENDED,   /* or the launch has failed */
+} cpu_progress;
+
+/* ---- block.c ---- */
+
+/* A thread's home serves launch after launch, and has wider guards. NULL if out of memory. */
+cpu_block *coload_cpu_block_create(bool is_home);
+void coload_cpu_block_destroy(cpu_block *block);
+
+/* Makes the place fit a launch. False if out of memory. */
+bool coload_cpu_block_prepare(cpu_block *block, cpu_shift *shift);
+
+/* Starts the block `abi.id`. True if it has ended; else call coload_cpu_block_continue until it has. */
+bool coload_cpu_block_start(cpu_block *block);
+
+/* Runs the ring from `first` until it gives way to the scheduler. False after a fault. */
+bool coload_cpu_block_run_round(cpu_block *block, coload_wave *first);
+
+/* Makes the place ready for its next block, after one that was scheduled. */
+void coload_cpu_block_reset(cpu_block *block);
+
+/* Fail the launch. The first prefixes the kernel and the block; the others also name a thread. */
+void coload_cpu_block_fail(cpu_block *block, const char *format, ...) COLOAD_PRINTF(2, 3);
+void coload_cpu_thread_fail(cpu_block *block, const coload_wave *wave, uint64_t lane, const char *format, ...)
+    COLOAD_PRINTF(4, 5);
+void coload_cpu_block_fail_memory(cpu_block *block);
+
+/* threadIdx of a wave's lane. */
+void coload_cpu_thread_index(const cpu_block *block, const coload_wave *wave, uint64_t lane,
+                             uint32_t out_id[3]);
+
+/* ---- scheduler.c ---- */
+
+/* Runs the block until it ends, or has polled for so long that other blocks should have a turn. */
+cpu_progress coload_cpu_block_continue(cpu_block *block);
+
+/* ---- strand.c. Running out of memory fails the launch. ---- */
+
+/* Gives `lanes`, some but not all of the strand's, to a new strand that is like it in all else. */
+cpu_strand *coload_cpu_strand_split(cpu_block *block, cpu_wave *wave, cpu_strand *strand, uint64_t lanes);
+
+/* Puts the strand on the wave's stack. */
+bool coload_cpu_strand_load(cpu_block *block, cpu_wave *wave, cpu_strand *strand);
+
+/* The wave's last strand takes its index. */
+void coload_cpu_strand_remove(cpu_wave *wave, cpu_strand *strand);
+
+/* The lanes of all its strands. */
+uint64_t coload_cpu_live_lanes(const cpu_wave *wave);
+
+/* ---- sync.c ---- */
+
+/* Takes a strand's BARRIER, ARRIVE or MEET request, or its stop at a plain barrier. */
+void coload_cpu_sync_request(cpu_block *block, cpu_wave *wave, cpu_strand *strand);
+
+/* After each stop of a wave: releases whoever its arrival, or the exit of its lanes, has set free. */
+void coload_cpu_sync_settle(cpu_block *block, cpu_wave *wave);
+
+/* When no strand can run: releases those who wait in vain, or else fails the launch as deadlocked. */
+void coload_cpu_sync_give_up(cpu_block *block);
+
+/* ---- services.c ---- */
+
+/* Serves a request that needs no other lane. */
+void coload_cpu_serve(cpu_block *block, coload_wave *wave);
+
+#endif

@@ -1,0 +1,255 @@
+/* One file for each key, in one of 16 folders that each get a share of the size limit, so that making room
+ * looks at few files. An entry is written under another name and then renamed, so readers see all of it or
+ * none; a checksum covers what a crash or a bad disk leaves. No locks are needed.
+ *
+ * Entries are code that will run. A folder or file that another user could have written is ignored. */
+#include "backend/cpu/cache.h"
+
+#include "backend/cpu/host.h"
+#include "backend/cpu/region.h"
+#include "base/error.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    SHARDS = 16,
+    KEY_DIGITS = 32,
+    NAME_SIZE = 80,
+    DEFAULT_MEGABYTES = 512,
+    MAX_MEGABYTES = 1 << 20,
+    /* An entry's time is that of its last use, to within this many seconds. */
+    TOUCH_INTERVAL = 600,
+};
+
+#define SUFFIX ".coload"
+
+/* An entry is a coload_code, its code, the dependency's path with a NUL, and this. */
+typedef struct trailer {
+    cpu_digest dependency;
+    cpu_digest checksum; /* of the key, and of all that comes before */
+} trailer;
+
+typedef struct listed_file {
+    char name[NAME_SIZE];
+    struct timespec used;
+    uint64_t size;
+} listed_file;
+
+void coload_cpu_digest_add(cpu_digest *digest, const void *bytes, size_t size) {
+    XXH128_hash_t part = XXH3_128bits(bytes, size);
+    uint64_t words[] = {digest->low, digest->high, part.low64, part.high64};
+    XXH128_hash_t whole = XXH3_128bits(words, sizeof words);
+    *digest = (cpu_digest){whole.low64, whole.high64};
+}
+
+/* Without the inode, so that containers from one image, and a cache that CI restores, agree. */
+bool coload_cpu_digest_add_file(cpu_digest *digest, const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return false;
+    int64_t facts[] = {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+    coload_cpu_digest_add(digest, facts, sizeof facts);
+    return true;
+}
+
+/* ---- The folder ---- */
+
+coload_status coload_cpu_cache_open(cpu_cache *out_cache) {
+    *out_cache = (cpu_cache){0};
+    uint32_t enabled = 1, megabytes = DEFAULT_MEGABYTES;
+    COLOAD_TRY(coload_cpu_env_number("COLOAD_CACHE", 0, 1, &enabled));
+    COLOAD_TRY(coload_cpu_env_number("COLOAD_CACHE_MB", 1, MAX_MEGABYTES, &megabytes));
+    out_cache->max_bytes = megabytes * CPU_MIB;
+    static const struct {
+        const char *variable, *below;
+        bool may_be_relative;
+    } places[] = {
+        {"COLOAD_CACHE_DIR", "", true},
+        {"XDG_CACHE_HOME", "/coload", false},
+        {"HOME", "/.cache/coload", false},
+    };
+    for (size_t i = 0; enabled && i < COLOAD_COUNT(places); i++) {
+        const char *value = secure_getenv(places[i].variable);
+        if (!value || !(places[i].may_be_relative ? value[0] != '\0' : value[0] == '/'))
+            continue;
+        if (asprintf(&out_cache->folder, "%s%s", value, places[i].below) >= 0)
+            break;
+        out_cache->folder = NULL;
+        return coload_fail_memory();
+    }
+    return COLOAD_OK;
+}
+
+void coload_cpu_cache_close(cpu_cache *cache) {
+    free(cache->folder);
+    cache->folder = NULL;
+}
+
+static bool is_private(int descriptor, struct stat *out_file) {
+    return fstat(descriptor, out_file) == 0 && out_file->st_uid == geteuid() &&
+           !(out_file->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* A descriptor for the key's folder, or -1. */
+static int open_shard(const cpu_cache *cache, cpu_digest key, bool create) {
+    char path[PATH_MAX];
+    if (!cache->folder || snprintf(path, sizeof path, "%s/%x/", cache->folder,
+                                   (unsigned)(key.low % SHARDS)) >= (int)sizeof path)
+        return -1;
+    for (char *slash = path; create && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    int shard = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat folder;
+    if (shard >= 0 && !is_private(shard, &folder)) {
+        close(shard);
+        return -1;
+    }
+    return shard;
+}
+
+static void name_entry(cpu_digest key, const char *tag, char name[NAME_SIZE]) {
+    snprintf(name, NAME_SIZE, "%016" PRIx64 "%016" PRIx64 "%s" SUFFIX, key.high, key.low, tag);
+}
+
+/* Entries, and the unfinished ones of killed processes. The folder may hold other people's files too. */
+static bool is_ours(const char *name) {
+    size_t length = strlen(name);
+    return strspn(name, "0123456789abcdef") == KEY_DIGITS && length < NAME_SIZE &&
+           strcmp(name + length - strlen(SUFFIX), SUFFIX) == 0;
+}
+
+static int compare_newest_first(const void *left, const void *right) {
+    const struct timespec *a = &((const listed_file *)left)->used, *b = &((const listed_file *)right)->used;
+    if (a->tv_sec != b->tv_sec)
+        return a->tv_sec < b->tv_sec ? 1 : -1;
+    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+/* Keeps the most recently used files that fit in `limit`. Closes `shard`. */
+static void evict(int shard, uint64_t limit) {
+    DIR *folder = fdopendir(shard);
+    if (!folder) {
+        close(shard);
+        return;
+    }
+    listed_file *files = NULL;
+    size_t count = 0, capacity = 0;
+    for (const struct dirent *item; (item = readdir(folder));) {
+        struct stat file;
+        if (!is_ours(item->d_name) || fstatat(shard, item->d_name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        if (count == capacity) {
+            listed_file *larger = reallocarray(files, capacity = 2 * capacity + 64, sizeof *files);
+            if (!larger)
+                break;
+            files = larger;
+        }
+        files[count] = (listed_file){.used = file.st_mtim, .size = coload_align_up(file.st_size, CPU_PAGE)};
+        memcpy(files[count++].name, item->d_name, strlen(item->d_name));
+    }
+    if (count > 0)
+        qsort(files, count, sizeof *files, compare_newest_first);
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((total += files[i].size) > limit)
+            unlinkat(shard, files[i].name, 0);
+    free(files);
+    closedir(folder);
+}
+
+/* ---- Entries ---- */
+
+static trailer make_trailer(cpu_digest key, const uint8_t *body, size_t size, const char *dependency) {
+    trailer made = {.checksum = key};
+    coload_cpu_digest_add_file(&made.dependency, dependency);
+    coload_cpu_digest_add(&made.checksum, body, size);
+    return made;
+}
+
+static bool is_sound(cpu_digest key, const uint8_t *entry, size_t size) {
+    if (size <= sizeof(coload_code) + sizeof(trailer))
+        return false;
+    size_t body_size = size - sizeof(trailer);
+    size_t code_end = sizeof(coload_code) + ((const coload_code *)entry)->code_size;
+    if (code_end >= body_size || entry[body_size - 1] != '\0')
+        return false;
+    trailer expected = make_trailer(key, entry, body_size, (const char *)entry + code_end);
+    return memcmp(&expected, entry + body_size, sizeof expected) == 0;
+}
+
+static coload_code *read_entry(const cpu_cache *cache, int descriptor, cpu_digest key) {
+    struct stat file;
+    if (!is_private(descriptor, &file) || !S_ISREG(file.st_mode) ||
+        (uint64_t)file.st_size > cache->max_bytes / SHARDS)
+        return NULL;
+    size_t size = (size_t)file.st_size;
+    void *entry = malloc(size + 1);
+    if (!entry || read(descriptor, entry, size) != file.st_size || !is_sound(key, entry, size)) {
+        free(entry);
+        return NULL;
+    }
+    if (time(NULL) - file.st_mtim.tv_sec > TOUCH_INTERVAL)
+        futimens(descriptor, NULL);
+    return entry;
+}
+
+coload_code *coload_cpu_cache_load(const cpu_cache *cache, cpu_digest key) {
+    int shard = open_shard(cache, key, false);
+    if (shard < 0)
+        return NULL;
+    char name[NAME_SIZE];
+    name_entry(key, "", name);
+    int descriptor = openat(shard, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    close(shard);
+    if (descriptor < 0)
+        return NULL;
+    coload_code *code = read_entry(cache, descriptor, key);
+    close(descriptor);
+    return code;
+}
+
+static void write_entry(int shard, cpu_digest key, const uint8_t *entry, size_t size) {
+    char tag[32], draft[NAME_SIZE], name[NAME_SIZE];
+    snprintf(tag, sizeof tag, "-%x-%" PRIx64, (unsigned)gettid(), coload_cpu_nanoseconds());
+    name_entry(key, tag, draft);
+    name_entry(key, "", name);
+    int descriptor = openat(shard, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return;
+    bool written = write(descriptor, entry, size) == (ssize_t)size;
+    if (close(descriptor) != 0 || !written || renameat(shard, draft, shard, name) != 0)
+        unlinkat(shard, draft, 0);
+}
+
+void coload_cpu_cache_store(const cpu_cache *cache, cpu_digest key, const coload_code *code,
+                            const char *dependency) {
+    size_t code_end = sizeof *code + code->code_size;
+    size_t body_size = code_end + strlen(dependency) + 1, size = body_size + sizeof(trailer);
+    uint64_t limit = cache->max_bytes / SHARDS;
+    uint8_t *entry = size <= limit ? malloc(size) : NULL;
+    int shard = entry ? open_shard(cache, key, true) : -1;
+    if (shard >= 0) {
+        memcpy(entry, code, code_end);
+        memcpy(entry + code_end, dependency, body_size - code_end);
+        trailer end = make_trailer(key, entry, body_size, dependency);
+        memcpy(entry + body_size, &end, sizeof end);
+        write_entry(shard, key, entry, size);
+        evict(shard, limit);
+    }
+    free(entry);
+}

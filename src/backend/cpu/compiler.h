@@ -1,0 +1,23 @@
+/* Machine code for a kernel: from the cache if it is there, else from the plug-in. */
+#ifndef COLOAD_BACKEND_CPU_COMPILER_H
+#define COLOAD_BACKEND_CPU_COMPILER_H
+
+#include "backend/cpu/cache.h"
+#include "object/image.h"
+
+typedef struct cpu_compiler {
+    coload_isa isa;
+    bool dump;
+    cpu_cache cache;
+} cpu_compiler;
+
+/* Reads the environment, and loads nothing. */
+coload_status coload_cpu_compiler_open(cpu_compiler *out_compiler);
+void coload_cpu_compiler_close(cpu_compiler *compiler);
+
+/* `image_digest` is that of the image's bytes. The caller frees the code. */
+coload_status coload_cpu_compile(const cpu_compiler *compiler, const coload_image_contents *contents,
+                                 cpu_digest image_digest, size_t kernel, const uint32_t block[3],
+                                 coload_code **out_code);
+
+#endif

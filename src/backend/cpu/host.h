@@ -1,0 +1,35 @@
+/* Facts about the machine, and the environment variables that override them. */
+#ifndef COLOAD_BACKEND_CPU_HOST_H
+#define COLOAD_BACKEND_CPU_HOST_H
+
+#include "base/wave_abi.h"
+
+enum {
+    CPU_MAX_THREADS = 1024,
+    CPU_DEFAULT_MXCSR = 0x1f80, /* round to nearest, keep subnormals, raise no exception */
+};
+
+/* Whatever LLVM's choice of instructions may depend on. It has no padding, so it can be hashed. */
+typedef struct cpu_processor {
+    char name[64];
+    uint32_t signature, features[8];
+    uint32_t saved_state; /* XCR0: the registers that the operating system preserves */
+} cpu_processor;
+
+const cpu_processor *coload_cpu_processor(void);
+
+/* The best instruction set here, or that of COLOAD_CPU_ISA. */
+coload_status coload_cpu_choose_isa(coload_isa *out_isa);
+const char *coload_cpu_isa_name(coload_isa isa);
+
+/* The smallest CPU quota, in whole processors, of this process's control group and those above it; 0 if there
+ * is none. `root` comes before "/proc" and "/sys". */
+uint32_t coload_cpu_cgroup_quota(const char *root);
+
+/* Leaves `*value` alone if the variable is unset or empty. */
+coload_status coload_cpu_env_number(const char *name, uint32_t least, uint32_t most, uint32_t *value);
+
+/* Monotonic. */
+uint64_t coload_cpu_nanoseconds(void);
+
+#endif

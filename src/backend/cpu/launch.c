@@ -1,0 +1,217 @@
+/* Threads claim blocks in order, in runs that shrink toward the grid's end, and take them one at a time.
+ *
+ * A block may spin until a later one has run, which works on a GPU as long as both fit on it at once. So when
+ * a thread's blocks get nowhere, it makes more of them resident, each with stacks and shared memory of its
+ * own, and visits them in turn. */
+#include "backend/cpu/launch.h"
+
+#include "backend/cpu/block.h"
+#include "backend/cpu/host.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A run is long enough to make claiming cheap and prefetching work, and no longer: all of it may have to
+     * become resident. */
+    MAX_CLAIMED_THREADS = 32768,
+    MAX_CLAIMED_BLOCKS = 256,
+    /* What an H100 holds: 64 waves on each of 132 multiprocessors, in blocks that count as two at least. */
+    MAX_EXTRA_WAVES = 64 * 132,
+    LEAST_WAVES = 2,
+    /* How long blocks may stand still, or poll without ending, before others are let in. */
+    STUCK_NANOSECONDS = 200000,
+    POLLING_NANOSECONDS = 20000000,
+    ARGUMENT_PADDING = 64, /* for vector loads */
+};
+
+/* The blocks that one thread has started and not finished, oldest first. */
+typedef struct resident_list {
+    cpu_block *first, **end;
+    uint32_t count;
+    bool home_is_free;
+} resident_list;
+
+static bool claim(cpu_shift *shift) {
+    cpu_launch *launch = shift->launch;
+    uint64_t claimed = atomic_load_explicit(&launch->claimed, memory_order_relaxed);
+    if (claimed >= launch->block_count)
+        return false;
+    const uint32_t *shape = launch->program->block;
+    uint64_t longest = COLOAD_MIN(MAX_CLAIMED_THREADS / (shape[0] * shape[1] * shape[2]), MAX_CLAIMED_BLOCKS);
+    uint64_t share = (launch->block_count - claimed) / (4 * launch->task.job.width);
+    /* Where each block waits for the one before it, runs would only make the threads take turns. */
+    bool singly = atomic_load_explicit(&launch->has_waited, memory_order_relaxed);
+    uint64_t length = singly ? 1 : COLOAD_MAX(1, COLOAD_MIN(share, longest));
+    uint64_t first = atomic_fetch_add_explicit(&launch->claimed, length, memory_order_relaxed);
+    if (first >= launch->block_count)
+        return false;
+    shift->next = first;
+    shift->end = COLOAD_MIN(first + length, launch->block_count);
+    uint64_t row = first / launch->grid[0];
+    shift->next_id[0] = (uint32_t)(first % launch->grid[0]);
+    shift->next_id[1] = (uint32_t)(row % launch->grid[1]);
+    shift->next_id[2] = (uint32_t)(row / launch->grid[1]);
+    return true;
+}
+
+/* Runs one new block after another in `block`. True if one of them has to wait, false when none is left. */
+static bool run_new_blocks(cpu_shift *shift, cpu_block *block) {
+    cpu_launch *launch = shift->launch;
+    uint32_t *id = shift->next_id;
+    while (!coload_cpu_task_has_failed(&launch->task) && (shift->next < shift->end || claim(shift))) {
+        for (int axis = 0; axis < 3; axis++)
+            block->abi.id[axis] = id[axis];
+        shift->next++;
+        for (int axis = 0; axis < 3 && ++id[axis] == launch->grid[axis]; axis++)
+            id[axis] = 0;
+        if (!coload_cpu_block_start(block) && coload_cpu_block_continue(block) != CPU_BLOCK_ENDED)
+            return true;
+    }
+    return false;
+}
+
+/* ---- Several resident blocks ---- */
+
+static uint32_t block_cost(const cpu_shift *shift) {
+    return COLOAD_MAX(shift->worker->home->wave_count, LEAST_WAVES);
+}
+
+static void give_up_place(cpu_shift *shift, resident_list *residents, cpu_block *block) {
+    if (block == shift->worker->home) {
+        residents->home_is_free = true;
+    } else {
+        coload_cpu_block_destroy(block);
+        atomic_fetch_sub(&shift->launch->extra_waves, block_cost(shift));
+    }
+}
+
+/* Blocks that this thread has claimed get a place beyond the limit, since nobody else will start them. */
+static cpu_block *find_place(cpu_shift *shift, resident_list *residents) {
+    cpu_launch *launch = shift->launch;
+    bool has_claim = shift->next < shift->end;
+    if (!has_claim && atomic_load(&launch->claimed) >= launch->block_count)
+        return NULL;
+    if (residents->home_is_free) {
+        residents->home_is_free = false;
+        return shift->worker->home;
+    }
+    bool fits = atomic_fetch_add(&launch->extra_waves, block_cost(shift)) < MAX_EXTRA_WAVES;
+    cpu_block *block = fits || has_claim ? coload_cpu_block_create(false) : NULL;
+    if (block && coload_cpu_block_prepare(block, shift))
+        return block;
+    give_up_place(shift, residents, block);
+    return NULL;
+}
+
+static void add_resident(resident_list *residents, cpu_block *block) {
+    block->next = NULL;
+    *residents->end = block;
+    residents->end = &block->next;
+    residents->count++;
+}
+
+/* Grows by a fraction, so that a barrier across thousands of blocks takes a few dozen steps. */
+static void admit_blocks(cpu_shift *shift, resident_list *residents) {
+    for (uint32_t wanted = 1 + residents->count / 4; wanted > 0; wanted--) {
+        cpu_block *block = find_place(shift, residents);
+        if (!block)
+            return;
+        if (!run_new_blocks(shift, block)) {
+            give_up_place(shift, residents, block);
+            return;
+        }
+        add_resident(residents, block);
+    }
+}
+
+/* Gives each resident a turn, and returns the best that any of them did. */
+static cpu_progress visit_residents(cpu_shift *shift, resident_list *residents) {
+    cpu_progress best = CPU_BLOCK_STUCK;
+    cpu_block *block = residents->first;
+    *residents = (resident_list){.end = &residents->first, .home_is_free = residents->home_is_free};
+    for (cpu_block *next; block; block = next) {
+        next = block->next;
+        cpu_progress progress = coload_cpu_block_continue(block);
+        best = COLOAD_MAX(best, progress);
+        /* When older blocks outlast the youngest, they probably wait for blocks yet to come. */
+        bool keep_place = !next && residents->count > 0;
+        if (progress != CPU_BLOCK_ENDED || (keep_place && run_new_blocks(shift, block)))
+            add_resident(residents, block);
+        else
+            give_up_place(shift, residents, block);
+    }
+    return best;
+}
+
+/* The block in the thread's home has to wait. Returns when it, and all that were let in, have ended. */
+static void run_residents(cpu_shift *shift) {
+    resident_list residents = {.end = &residents.first};
+    add_resident(&residents, shift->worker->home);
+    uint64_t last_change = coload_cpu_nanoseconds(), last_movement = last_change;
+    while (residents.count > 0) {
+        cpu_progress progress = visit_residents(shift, &residents);
+        uint64_t now = coload_cpu_nanoseconds();
+        if (progress == CPU_BLOCK_ENDED) {
+            last_change = last_movement = now;
+            continue;
+        }
+        if (progress == CPU_BLOCK_POLLING)
+            last_movement = now;
+        else
+            atomic_store_explicit(&shift->launch->has_waited, true, memory_order_relaxed);
+        if (now - last_movement >= STUCK_NANOSECONDS || now - last_change >= POLLING_NANOSECONDS) {
+            admit_blocks(shift, &residents);
+            /* What the blocks wait for may be up to a thread that needs this processor. */
+            sched_yield();
+            last_change = last_movement = coload_cpu_nanoseconds();
+        }
+    }
+}
+
+/* ---- The job ---- */
+
+static void run_launch(cpu_job *job, cpu_worker *worker, uint32_t seat) {
+    cpu_launch *launch = (cpu_launch *)job;
+    cpu_shift shift = {.launch = launch, .worker = worker, .seat = seat, .patience = CPU_FULL_PATIENCE};
+    if (!claim(&shift))
+        return;
+    if (!worker->home)
+        worker->home = coload_cpu_block_create(true);
+    if (!worker->home || !coload_cpu_block_prepare(worker->home, &shift)) {
+        coload_cpu_task_fail(
+            &launch->task, COLOAD_OUT_OF_MEMORY,
+            "kernel %s: no host memory for a block's stacks and its %u bytes of local memory "
+            "for each thread",
+            launch->program->info->name, launch->program->code.local_size);
+        return;
+    }
+    coload_cpu_faults_arm();
+    while (run_new_blocks(&shift, worker->home))
+        run_residents(&shift);
+    coload_cpu_print_rest(&shift.output);
+}
+
+coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *program,
+                                        const coload_launch_request *request) {
+    const coload_kernel_info *info = program->info;
+    size_t room = coload_align_up(info->param_bytes + ARGUMENT_PADDING, alignof(cpu_launch));
+    cpu_launch *launch = aligned_alloc(alignof(cpu_launch), sizeof *launch + room);
+    if (!launch)
+        return coload_fail_memory();
+    memset(launch, 0, sizeof *launch + room);
+    launch->program = program;
+    memcpy(launch->grid, request->grid, sizeof launch->grid);
+    launch->dynamic_shared = request->shared_bytes;
+    launch->block_count = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    launch->task.kind = CPU_TASK_KERNEL;
+    launch->task.job.run = run_launch;
+    launch->task.job.width = (uint32_t)COLOAD_MIN(launch->block_count, coload_cpu_pool_width());
+    if (request->arguments)
+        for (uint32_t i = 0; i < info->param_count; i++)
+            memcpy(launch->arguments + info->params[i].offset, request->arguments[i], info->params[i].size);
+    else if (info->param_bytes > 0)
+        memcpy(launch->arguments, request->packed, info->param_bytes);
+    return coload_cpu_stream_enqueue(stream, &launch->task);
+}

@@ -1,0 +1,52 @@
+/* A launch: a grid of blocks, shared out among the pool's threads. */
+#ifndef COLOAD_BACKEND_CPU_LAUNCH_H
+#define COLOAD_BACKEND_CPU_LAUNCH_H
+
+#include "backend/backend.h"
+#include "backend/cpu/heap.h"
+#include "backend/cpu/printf.h"
+#include "backend/cpu/stream.h"
+
+enum {
+    CPU_MAX_BLOCK_THREADS = 1024,
+    CPU_MAX_SHARED_BYTES = 227 * 1024,
+};
+
+/* A kernel as compiled for one block shape, with all that its launches have in common. */
+typedef struct cpu_program {
+    const coload_kernel_info *info;
+    uint32_t block[3];
+    coload_isa isa;
+    coload_code code;
+    void *entry;
+    uint8_t *module;
+    cpu_heap *heap; /* for its calls of malloc */
+} cpu_program;
+
+typedef struct cpu_launch {
+    cpu_task task;
+    const cpu_program *program;
+    uint32_t grid[3], dynamic_shared;
+    uint64_t block_count;
+    atomic_bool has_waited; /* some block has waited for another */
+    atomic_uint extra_waves;
+    alignas(64) _Atomic uint64_t claimed;
+    alignas(64) uint8_t arguments[];
+} cpu_launch;
+
+/* One thread's part in a launch. */
+typedef struct cpu_shift {
+    cpu_launch *launch;
+    cpu_worker *worker;
+    uint32_t seat;
+    uint64_t next, end; /* the blocks that it has claimed and not started */
+    uint32_t next_id[3];
+    uint32_t patience; /* with lanes that keep their wave's other lanes waiting; see scheduler.c */
+    cpu_text output;
+} cpu_shift;
+
+/* The program must live until the stream has passed the launch. */
+coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *program,
+                                        const coload_launch_request *request);
+
+#endif

@@ -1,0 +1,190 @@
+/* Each kernel has a list of variants that only grows, so launches search it without a lock. Compiling holds
+ * the kernel's own lock: other kernels compile meanwhile, and no shape is compiled twice. */
+#include "backend/cpu/module.h"
+
+#include "object/ptx/ptx.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define GUARD (256 * CPU_KIB)
+
+typedef struct variant {
+    cpu_program program;
+    cpu_region code_region;
+    struct variant *next;
+} variant;
+
+struct cpu_kernel {
+    cpu_module *module;
+    size_t index;
+    pthread_mutex_t compiling;
+    _Atomic(variant *) variants;
+    cpu_kernel *next;
+};
+
+struct cpu_module {
+    const cpu_compiler *compiler;
+    cpu_heap *heap;
+    const coload_image_contents *contents;
+    cpu_digest digest;
+    uint8_t *data;
+    cpu_region data_region;
+    cpu_kernel *kernels; /* those that have been asked for */
+};
+
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+void coload_cpu_modules_before_fork(void) {
+    pthread_rwlock_wrlock(&fork_lock);
+}
+
+/* The lock knows its writer by a thread id, which the child does not share. */
+void coload_cpu_modules_after_fork(bool in_child) {
+    if (in_child)
+        fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    else
+        pthread_rwlock_unlock(&fork_lock);
+}
+
+coload_status coload_cpu_module_load(const cpu_compiler *compiler, cpu_heap *heap,
+                                     const coload_image_contents *contents, cpu_module **out_module) {
+    const coload_image *image = contents->image;
+    if (!contents->ptx)
+        return coload_fail(COLOAD_UNSUPPORTED, "%s is not PTX, which is what the CPU device runs",
+                           image->name);
+    COLOAD_TRY(coload_ptx_check(contents));
+    cpu_module *module = malloc(sizeof *module);
+    if (!module)
+        return coload_fail_memory();
+    *module = (cpu_module){.compiler = compiler, .heap = heap, .contents = contents};
+    if (contents->variable_count > 0 || contents->data_size > 0) {
+        module->data =
+            coload_cpu_region_map(&module->data_region, contents->data_size, contents->data_alignment, GUARD);
+        if (!module->data) {
+            free(module);
+            return coload_fail(COLOAD_OUT_OF_MEMORY,
+                               "%s: no host memory for its %" PRIu64 " bytes of variables", image->name,
+                               contents->data_size);
+        }
+        coload_ptx_initialize(contents, module->data);
+    }
+    coload_cpu_digest_add(&module->digest, image->bytes, image->size);
+    *out_module = module;
+    return COLOAD_OK;
+}
+
+static void destroy_variant(variant *compiled) {
+    coload_cpu_region_release(&compiled->code_region);
+    free(compiled);
+}
+
+void coload_cpu_module_unload(cpu_module *module) {
+    while (module->kernels) {
+        cpu_kernel *kernel = module->kernels;
+        module->kernels = kernel->next;
+        for (variant *compiled = kernel->variants, *next; compiled; compiled = next) {
+            next = compiled->next;
+            destroy_variant(compiled);
+        }
+        pthread_mutex_destroy(&kernel->compiling);
+        free(kernel);
+    }
+    coload_cpu_region_release(&module->data_region);
+    free(module);
+}
+
+void *coload_cpu_module_variable(const cpu_module *module, size_t index) {
+    return module->data + module->contents->variables[index].offset;
+}
+
+coload_status coload_cpu_module_kernel(cpu_module *module, size_t index, coload_backend_kernel *out_kernel) {
+    const coload_kernel_info *info = &module->contents->kernels[index];
+    if (info->shared_bytes > CPU_MAX_SHARED_BYTES)
+        return coload_fail(COLOAD_LIMIT_EXCEEDED,
+                           "kernel %s has %u bytes of static shared memory, but the CPU device's limit is %d",
+                           info->name, info->shared_bytes, CPU_MAX_SHARED_BYTES);
+    cpu_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return coload_fail_memory();
+    *kernel = (cpu_kernel){.module = module, .index = index, .next = module->kernels};
+    pthread_mutex_init(&kernel->compiling, NULL);
+    module->kernels = kernel;
+    uint32_t max_threads = info->max_threads ? info->max_threads : CPU_MAX_BLOCK_THREADS;
+    *out_kernel = (coload_backend_kernel){
+        .handle = kernel,
+        .usage = {.local_bytes = info->local_bytes,
+                  .shared_bytes = info->shared_bytes,
+                  .max_dynamic_shared_bytes = CPU_MAX_SHARED_BYTES - info->shared_bytes,
+                  .max_threads_per_block = COLOAD_MIN(max_threads, CPU_MAX_BLOCK_THREADS)},
+    };
+    return COLOAD_OK;
+}
+
+/* The pages are never writable and executable at once. */
+static coload_status install_code(variant *compiled, const coload_code *code) {
+    uint8_t *start = coload_cpu_region_map(&compiled->code_region, code->code_size, CPU_PAGE, 0);
+    if (!start)
+        return coload_fail_memory();
+    memcpy(start, code + 1, code->code_size);
+    if (mprotect(start, code->code_size, PROT_READ | PROT_EXEC) != 0)
+        return coload_fail(
+            COLOAD_DRIVER_ERROR,
+            "cannot make the code of kernel %s executable: %s; the CPU device needs a security "
+            "policy that allows a JIT",
+            compiled->program.info->name, strerror(errno));
+    compiled->program.code = *code;
+    compiled->program.entry = start + code->entry_offset;
+    return COLOAD_OK;
+}
+
+static coload_status add_variant(cpu_kernel *kernel, const uint32_t block[3]) {
+    const cpu_module *module = kernel->module;
+    variant *compiled = malloc(sizeof *compiled);
+    if (!compiled)
+        return coload_fail_memory();
+    *compiled = (variant){
+        .program = {.info = &module->contents->kernels[kernel->index],
+                    .block = {block[0], block[1], block[2]},
+                    .isa = module->compiler->isa,
+                    .module = module->data,
+                    .heap = module->heap},
+        .next = kernel->variants,
+    };
+    coload_code *code = NULL;
+    coload_status status =
+        coload_cpu_compile(module->compiler, module->contents, module->digest, kernel->index, block, &code);
+    if (status == COLOAD_OK) {
+        status = install_code(compiled, code);
+        free(code);
+    }
+    if (status == COLOAD_OK)
+        kernel->variants = compiled;
+    else
+        destroy_variant(compiled);
+    return status;
+}
+
+static const cpu_program *find_program(cpu_kernel *kernel, const uint32_t block[3]) {
+    for (const variant *compiled = kernel->variants; compiled; compiled = compiled->next)
+        if (memcmp(compiled->program.block, block, sizeof compiled->program.block) == 0)
+            return &compiled->program;
+    return NULL;
+}
+
+coload_status coload_cpu_kernel_program(cpu_kernel *kernel, const uint32_t block[3],
+                                        const cpu_program **out_program) {
+    if ((*out_program = find_program(kernel, block)))
+        return COLOAD_OK;
+    pthread_rwlock_rdlock(&fork_lock);
+    pthread_mutex_lock(&kernel->compiling);
+    coload_status status = find_program(kernel, block) ? COLOAD_OK : add_variant(kernel, block);
+    pthread_mutex_unlock(&kernel->compiling);
+    pthread_rwlock_unlock(&fork_lock);
+    *out_program = find_program(kernel, block);
+    return status;
+}

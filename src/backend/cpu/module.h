@@ -1,0 +1,27 @@
+/* A loaded image: its variables, and its kernels as compiled for each block shape so far. */
+#ifndef COLOAD_BACKEND_CPU_MODULE_H
+#define COLOAD_BACKEND_CPU_MODULE_H
+
+#include "backend/cpu/compiler.h"
+#include "backend/cpu/launch.h"
+
+typedef struct cpu_module cpu_module;
+typedef struct cpu_kernel cpu_kernel;
+
+/* The compiler, the heap and the contents outlive the module. */
+coload_status coload_cpu_module_load(const cpu_compiler *compiler, cpu_heap *heap,
+                                     const coload_image_contents *contents, cpu_module **out_module);
+void coload_cpu_module_unload(cpu_module *module);
+
+void *coload_cpu_module_variable(const cpu_module *module, size_t index);
+coload_status coload_cpu_module_kernel(cpu_module *module, size_t index, coload_backend_kernel *out_kernel);
+
+/* Compiles at the first call for each shape; later calls take no lock. The program belongs to the module. */
+coload_status coload_cpu_kernel_program(cpu_kernel *kernel, const uint32_t block[3],
+                                        const cpu_program **out_program);
+
+/* A fork waits for compilations, whose locks the child could never release. */
+void coload_cpu_modules_before_fork(void);
+void coload_cpu_modules_after_fork(bool in_child);
+
+#endif

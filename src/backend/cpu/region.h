@@ -1,0 +1,32 @@
+/* Reserved address space, of which only chosen parts can be touched. Whatever kernels address lives in such
+ * regions, away from the host's heap, so that running off an end faults instead of corrupting the process. */
+#ifndef COLOAD_BACKEND_CPU_REGION_H
+#define COLOAD_BACKEND_CPU_REGION_H
+
+#include "base/util.h"
+
+#define CPU_PAGE ((size_t)4096)
+#define CPU_KIB ((size_t)1 << 10)
+#define CPU_MIB ((size_t)1 << 20)
+
+/* Zero is no region. */
+typedef struct cpu_region {
+    uint8_t *start;
+    size_t size;
+} cpu_region;
+
+bool coload_cpu_region_reserve(cpu_region *out_region, size_t size);
+void coload_cpu_region_release(cpu_region *region);
+
+/* Makes whole pages of a region readable and writable. They start zeroed. */
+bool coload_cpu_region_open(uint8_t *start, size_t size);
+
+/* Both steps: `size` bytes, aligned to a page at least, with `guard` closed bytes or more on either side.
+ * NULL, and no region, if there is no room. */
+uint8_t *coload_cpu_region_map(cpu_region *out_region, size_t size, size_t alignment, size_t guard);
+
+static inline bool coload_cpu_region_holds(const cpu_region *region, uintptr_t address) {
+    return address - (uintptr_t)region->start < region->size;
+}
+
+#endif

@@ -1,0 +1,239 @@
+/* A round runs one strand of each wave that has one ready, and then deals with why each stopped.
+ *
+ * A yield does not say what the lanes wait for, or whether they wait at all. Other waves go first, which
+ * costs nothing. Next come the strand's other lanes, but a split slows the wave for good, so it takes some
+ * patience first; each split that proves to be what the lanes needed makes the next come sooner. Last, the
+ * block tells its thread, which has other blocks to try. */
+#include "backend/cpu/block.h"
+
+#include "backend/cpu/host.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    /* For each unit of patience, the same lanes yield once and this much time passes before a split. */
+    PATIENCE_NANOSECONDS = 32000,
+    /* Nested loops can keep lanes waiting while those that yield keep changing. */
+    MAX_YIELDS_UNSPLIT = 16384,
+    SLICE_NANOSECONDS = 100000,
+};
+
+static bool can_run(const cpu_strand *strand) {
+    return strand->activity <= CPU_STRAND_STUCK;
+}
+
+static bool is_spinning(const cpu_strand *strand) {
+    return strand->activity == CPU_STRAND_POLLING || strand->activity == CPU_STRAND_STUCK;
+}
+
+static bool has_failed(const cpu_block *block) {
+    return coload_cpu_task_has_failed(&block->shift->launch->task);
+}
+
+/* ---- Spinning ---- */
+
+static void note_yield(cpu_block *block, const cpu_wave *wave, cpu_strand *strand) {
+    coload_wave *state = strand->state;
+    cpu_spin *spin = &strand->spin;
+    uint64_t fingerprint = XXH3_64bits(state->sp, (size_t)(wave->stack_top - (uint8_t *)state->sp));
+    bool stuck = fingerprint == spin->fingerprint;
+    strand->activity = stuck ? CPU_STRAND_STUCK : CPU_STRAND_POLLING;
+    spin->fingerprint = fingerprint;
+    if (state->request_lanes & ~spin->lanes) {
+        spin->since = coload_cpu_nanoseconds();
+        spin->repeats = 0;
+    }
+    spin->lanes = state->request_lanes;
+    spin->repeats++;
+    spin->yields++;
+    int32_t patience = (int32_t)block->shift->patience;
+    state->polls = stuck ? patience / CPU_POLLS_PER_PATIENCE : patience * CPU_POLLS_PER_PATIENCE;
+}
+
+/* A split has helped if, the next time that the spinning lanes run, any of them gets out of the loop. */
+static void judge_split(cpu_shift *shift, cpu_strand *strand) {
+    const coload_wave *state = strand->state;
+    bool helped = state->request != COLOAD_REQUEST_YIELD || state->request_lanes != strand->spin.lanes;
+    if (helped)
+        shift->patience = COLOAD_MAX(shift->patience / 4, 1);
+    strand->spin.was_split = false;
+}
+
+static bool starves_its_lanes(const cpu_strand *strand, uint32_t patience, uint64_t now) {
+    const cpu_spin *spin = &strand->spin;
+    if (!is_spinning(strand) || !spin->lanes || !(strand->state->alive & ~spin->lanes))
+        return false;
+    return spin->yields >= MAX_YIELDS_UNSPLIT ||
+           (spin->repeats >= patience &&
+            now - spin->since >= (patience - 1) * (uint64_t)PATIENCE_NANOSECONDS);
+}
+
+/* Frees the lanes that spinning ones have held up for too long, to run next. True if there were any. */
+static bool split_spinners(cpu_block *block, uint64_t now) {
+    if (block->shift->launch->program->code.sequential)
+        return false;
+    bool any = false;
+    CPU_FOR_BITS(index, block->live_waves) {
+        cpu_wave *wave = &block->waves[index];
+        for (uint32_t i = 0, count = wave->strand_count; i < count; i++) {
+            cpu_strand *strand = &wave->strands[i];
+            if (!starves_its_lanes(strand, block->shift->patience, now))
+                continue;
+            cpu_strand *rest =
+                coload_cpu_strand_split(block, wave, strand, strand->state->alive & ~strand->spin.lanes);
+            if (!rest)
+                return false;
+            rest->activity = CPU_STRAND_READY;
+            wave->turn = wave->strand_count - 1;
+            strand->spin = (cpu_spin){.lanes = strand->spin.lanes, .since = now, .was_split = true};
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* READY if any strand is, else POLLING if any is, else STUCK. */
+static cpu_activity liveliest(const cpu_block *block) {
+    cpu_activity best = CPU_STRAND_STUCK;
+    CPU_FOR_BITS(index, block->live_waves) {
+        const cpu_wave *wave = &block->waves[index];
+        for (uint32_t i = 0; i < wave->strand_count; i++)
+            best = COLOAD_MIN(best, wave->strands[i].activity);
+    }
+    return best;
+}
+
+/* ---- Rounds ---- */
+
+/* Deals with why the strand whose turn it was has stopped. Returns READY unless it yielded. */
+static cpu_activity take_stop(cpu_block *block, uint64_t index) {
+    cpu_wave *wave = &block->waves[index];
+    cpu_strand *strand = &wave->strands[wave->turn];
+    cpu_activity activity = CPU_STRAND_READY;
+    if (strand->spin.was_split)
+        judge_split(block->shift, strand);
+    strand->activity = CPU_STRAND_READY;
+    switch (wave->abi->request) {
+    case COLOAD_REQUEST_DONE:
+        coload_cpu_strand_remove(wave, strand);
+        if (wave->strand_count == 0)
+            block->live_waves &= ~coload_cpu_bit(index);
+        break;
+    case COLOAD_REQUEST_YIELD:
+        note_yield(block, wave, strand);
+        activity = strand->activity;
+        break;
+    case COLOAD_REQUEST_NONE:
+    case COLOAD_REQUEST_BARRIER:
+        strand->spin = (cpu_spin){0};
+        coload_cpu_sync_request(block, wave, strand);
+        break;
+    case COLOAD_REQUEST_ARRIVE:
+    case COLOAD_REQUEST_MEET: coload_cpu_sync_request(block, wave, strand); break;
+    default: coload_cpu_serve(block, wave->abi);
+    }
+    coload_cpu_sync_settle(block, wave);
+    /* Changing strands costs two copies of the stack, so one keeps its turn until it yields or waits. */
+    wave->turn += activity != CPU_STRAND_READY;
+    return activity;
+}
+
+/* Returns the liveliest outcome among the waves that ran, and whether any of them yielded. */
+static cpu_activity take_stops(cpu_block *block, uint64_t waves, bool *out_yielded) {
+    cpu_activity best = CPU_STRAND_STUCK;
+    *out_yielded = false;
+    CPU_FOR_BITS(index, waves) {
+        if (has_failed(block))
+            break;
+        cpu_activity activity = take_stop(block, index);
+        best = COLOAD_MIN(best, activity);
+        *out_yielded |= activity != CPU_STRAND_READY;
+    }
+    return best;
+}
+
+static cpu_strand *choose_strand(cpu_wave *wave) {
+    for (uint32_t tried = 0; tried < wave->strand_count; tried++, wave->turn++) {
+        if (wave->turn >= wave->strand_count)
+            wave->turn = 0;
+        if (can_run(&wave->strands[wave->turn]))
+            return &wave->strands[wave->turn];
+    }
+    return NULL;
+}
+
+/* Links the waves that can run, and returns their set. Going round a closed ring passes barrier 0, so the
+ * ring is closed only if it holds every live lane, and that barrier has seen nobody yet. */
+static uint64_t link_ring(cpu_block *block) {
+    uint64_t waves = 0;
+    bool closed = block->barriers[0].waves == 0;
+    coload_wave *first = NULL, **link = &first;
+    CPU_FOR_BITS(index, block->live_waves) {
+        cpu_wave *wave = &block->waves[index];
+        cpu_strand *strand = choose_strand(wave);
+        closed = closed && strand && wave->strand_count == 1 && !(wave->arriving & 1);
+        if (!strand)
+            continue;
+        if (!coload_cpu_strand_load(block, wave, strand))
+            return 0;
+        wave->abi->request = COLOAD_REQUEST_NONE;
+        *link = block->abi.last = wave->abi;
+        link = &wave->abi->next;
+        waves |= coload_cpu_bit(index);
+    }
+    *link = closed ? first : &block->abi.scheduler;
+    return waves;
+}
+
+/* Takes over from the first round, which all waves were in. */
+static void begin_scheduling(cpu_block *block) {
+    block->scheduled = true;
+    block->live_waves = coload_low_bits(block->wave_count);
+    memset(block->barriers, 0, sizeof block->barriers);
+    for (uint32_t i = 0; i < block->wave_count; i++) {
+        cpu_wave *wave = &block->waves[i];
+        wave->abi = &block->ring[i];
+        wave->stack_top = block->stack_tops[i];
+        wave->strand_count = 1;
+        wave->turn = wave->arriving = 0;
+        wave->strands[0] = (cpu_strand){.state = wave->abi};
+    }
+    bool yielded;
+    take_stops(block, block->live_waves, &yielded);
+}
+
+cpu_progress coload_cpu_block_continue(cpu_block *block) {
+    if (!block->scheduled)
+        begin_scheduling(block);
+    cpu_progress progress = CPU_BLOCK_STUCK;
+    uint64_t first_yield = 0;
+    while (block->live_waves && !has_failed(block)) {
+        uint64_t waves = link_ring(block);
+        if (!waves) {
+            coload_cpu_sync_give_up(block);
+            continue;
+        }
+        if (!coload_cpu_block_run_round(block, &block->ring[__builtin_ctzll(waves)]))
+            break;
+        bool yielded;
+        cpu_activity outcome = take_stops(block, waves, &yielded);
+        if (outcome != CPU_STRAND_STUCK)
+            progress = CPU_BLOCK_POLLING;
+        if (!yielded)
+            continue;
+
+        uint64_t now = coload_cpu_nanoseconds();
+        first_yield = first_yield ? first_yield : now;
+        bool slice_is_over = now - first_yield >= SLICE_NANOSECONDS;
+        cpu_activity prospect = liveliest(block);
+        if ((prospect != CPU_STRAND_READY || slice_is_over) && split_spinners(block, now))
+            continue;
+        if (slice_is_over || (outcome == CPU_STRAND_STUCK && prospect == CPU_STRAND_STUCK))
+            return progress;
+    }
+    coload_cpu_block_reset(block);
+    return CPU_BLOCK_ENDED;
+}

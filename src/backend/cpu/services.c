@@ -1,0 +1,96 @@
+/* What kernels ask of the host, served one lane at a time. No pointer from a kernel is trusted. */
+#include "backend/cpu/block.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { MAX_ASSERT_TEXT = 4096, MALLOC_ALIGNMENT = 16 };
+
+static const char *const trap_messages[] = {
+    [COLOAD_TRAP_INSTRUCTION] = "executed a trap instruction",
+    [COLOAD_TRAP_BREAKPOINT] = "reached a breakpoint instruction, which traps where there is no debugger",
+    [COLOAD_TRAP_STACK_OVERFLOW] = "stack overflow: its calls are nested too deeply",
+    [COLOAD_TRAP_BAD_CALL] = "called through an invalid function pointer",
+    [COLOAD_TRAP_BAD_BRANCH] = "used an index beyond the end of a branch table",
+};
+
+static void fail_bad_pointer(cpu_block *block, const coload_wave *wave, uint64_t lane, const char *service) {
+    char text[CPU_FAULT_TEXT_SIZE];
+    coload_cpu_thread_fail(block, wave, lane, "%s %s", service,
+                           coload_cpu_catcher_report(&block->shift->worker->catcher, text));
+}
+
+static void serve_trap(cpu_block *block, const coload_wave *wave, uint64_t lane) {
+    uint64_t trap = wave->operands[0][lane];
+    coload_cpu_thread_fail(
+        block, wave, lane, "%s",
+        trap_messages[trap < COLOAD_COUNT(trap_messages) ? trap : COLOAD_TRAP_INSTRUCTION]);
+}
+
+/* The second line has the form that CUDA prints. */
+static void serve_assert(cpu_block *block, const coload_wave *wave, uint64_t lane) {
+    enum { MESSAGE, FILE_NAME, LINE, FUNCTION, OPERANDS };
+    cpu_text texts[OPERANDS] = {0};
+    bool readable = true;
+    for (int i = 0; i < OPERANDS && readable; i++)
+        if (i != LINE && wave->operands[i][lane])
+            readable = coload_cpu_text_read(&texts[i], wave->operands[i][lane], MAX_ASSERT_TEXT);
+    const uint32_t *id = block->abi.id;
+    uint32_t thread[3];
+    coload_cpu_thread_index(block, wave, lane, thread);
+#define TEXT(operand) (int)texts[operand].length, texts[operand].bytes ? texts[operand].bytes : ""
+    if (readable)
+        coload_cpu_block_fail(block,
+                              "an assertion failed\n"
+                              "%.*s:%u: %.*s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%.*s` failed.",
+                              TEXT(FILE_NAME), (unsigned)wave->operands[LINE][lane], TEXT(FUNCTION), id[0],
+                              id[1], id[2], thread[0], thread[1], thread[2], TEXT(MESSAGE));
+    else
+        fail_bad_pointer(block, wave, lane, "an assertion failed, and its report");
+#undef TEXT
+    for (int i = 0; i < OPERANDS; i++)
+        coload_cpu_text_free(&texts[i]);
+}
+
+static void serve_printf(cpu_block *block, coload_wave *wave, uint64_t lane) {
+    cpu_text *output = &block->shift->output;
+    int32_t result;
+    if (!coload_cpu_format(output, wave->operands[0][lane], wave->operands[1][lane], &result))
+        fail_bad_pointer(block, wave, lane, "printf");
+    else if (output->out_of_memory)
+        coload_cpu_block_fail_memory(block);
+    wave->operands[0][lane] = (uint64_t)result;
+}
+
+static uint64_t wall_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+void coload_cpu_serve(cpu_block *block, coload_wave *wave) {
+    cpu_launch *launch = block->shift->launch;
+    cpu_heap *heap = launch->program->heap;
+    uint64_t now = wave->request == COLOAD_REQUEST_TIME ? wall_clock() : 0;
+    CPU_FOR_BITS(lane, wave->request_lanes) {
+        if (coload_cpu_task_has_failed(&launch->task))
+            break;
+        uint64_t *operand = &wave->operands[0][lane];
+        switch (wave->request) {
+        case COLOAD_REQUEST_ASSERT: serve_assert(block, wave, lane); break;
+        case COLOAD_REQUEST_PRINTF: serve_printf(block, wave, lane); break;
+        case COLOAD_REQUEST_TIME: *operand = now; break;
+        case COLOAD_REQUEST_MALLOC:
+            *operand = (uintptr_t)coload_cpu_heap_alloc(heap, *operand, MALLOC_ALIGNMENT);
+            break;
+        case COLOAD_REQUEST_FREE:
+            if (*operand && !coload_cpu_heap_free(heap, (void *)(uintptr_t)*operand))
+                coload_cpu_thread_fail(
+                    block, wave, lane,
+                    "freed address 0x%" PRIx64 ", which malloc did not give, or is free already", *operand);
+            break;
+        default: serve_trap(block, wave, lane);
+        }
+    }
+    coload_cpu_print_lines(&block->shift->output);
+}

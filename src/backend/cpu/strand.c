@@ -1,0 +1,76 @@
+/* Frames hold pointers into their own stack, so a strand can only run where its wave began. The strands that
+ * are not there keep a copy of the stack's used part, and of the coload_wave. */
+#include "backend/cpu/block.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct cpu_strand_copy {
+    coload_wave state;
+    size_t capacity;
+    uint8_t stack[];
+} cpu_strand_copy;
+
+/* A request that waits has at most three operands, and any result is in the first two. */
+#define STATE_SIZE offsetof(coload_wave, operands[3])
+
+static size_t stack_size(const cpu_wave *wave, const cpu_strand *strand) {
+    return (size_t)(wave->stack_top - (uint8_t *)strand->state->sp);
+}
+
+/* `to` may be `from`, if that is on the stack. */
+static bool copy_out(cpu_block *block, const cpu_wave *wave, const cpu_strand *from, cpu_strand *to) {
+    size_t size = stack_size(wave, from);
+    if (!to->copy || to->copy->capacity < size) {
+        size_t capacity = coload_align_up(size, CPU_PAGE);
+        free(to->copy);
+        to->copy = aligned_alloc(alignof(cpu_strand_copy), sizeof *to->copy + capacity);
+        if (!to->copy) {
+            coload_cpu_block_fail_memory(block);
+            return false;
+        }
+        to->copy->capacity = capacity;
+    }
+    memcpy(to->copy->stack, from->state == wave->abi ? from->state->sp : from->copy->stack, size);
+    memcpy(&to->copy->state, from->state, STATE_SIZE);
+    to->state = &to->copy->state;
+    return true;
+}
+
+cpu_strand *coload_cpu_strand_split(cpu_block *block, cpu_wave *wave, cpu_strand *strand, uint64_t lanes) {
+    cpu_strand *other = &wave->strands[wave->strand_count];
+    *other = (cpu_strand){.activity = strand->activity};
+    if (!copy_out(block, wave, strand, other))
+        return NULL;
+    wave->strand_count++;
+    other->state->alive = lanes;
+    other->state->request_lanes &= lanes;
+    strand->state->alive &= ~lanes;
+    strand->state->request_lanes &= ~lanes;
+    return other;
+}
+
+bool coload_cpu_strand_load(cpu_block *block, cpu_wave *wave, cpu_strand *strand) {
+    if (strand->state != wave->abi) {
+        for (cpu_strand *other = wave->strands; other < wave->strands + wave->strand_count; other++)
+            if (other->state == wave->abi && !copy_out(block, wave, other, other))
+                return false;
+        memcpy(strand->state->sp, strand->copy->stack, stack_size(wave, strand));
+        memcpy(wave->abi, strand->state, STATE_SIZE);
+        strand->state = wave->abi;
+    }
+    wave->abi->apart = coload_cpu_live_lanes(wave) & ~wave->abi->alive;
+    return true;
+}
+
+void coload_cpu_strand_remove(cpu_wave *wave, cpu_strand *strand) {
+    free(strand->copy);
+    *strand = wave->strands[--wave->strand_count];
+}
+
+uint64_t coload_cpu_live_lanes(const cpu_wave *wave) {
+    uint64_t lanes = 0;
+    for (uint32_t i = 0; i < wave->strand_count; i++)
+        lanes |= wave->strands[i].state->alive;
+    return lanes;
+}
