@@ -10,7 +10,8 @@ add_library(coload::coload ALIAS coload)
 target_include_directories(coload PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 # The public functions of the lower layers are exported whether the runtime uses them or not.
-target_link_libraries(coload PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,coload_object>" coload_backend_gpu coload_backend_cpu)
+target_sources(coload PRIVATE $<TARGET_OBJECTS:coload_object>)
+target_link_libraries(coload PRIVATE coload_backend_gpu coload_backend_cpu)
 
 # Threads, thread-local messages and fork handlers point into the library, so it stays once it is loaded.
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/coload.map)
@@ -18,5 +19,4 @@ target_link_options(coload PRIVATE LINKER:--version-script=${version_script} LIN
 set_target_properties(coload PROPERTIES
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
-    LINK_DEPENDS ${version_script}
-    LINK_LIBRARY_OVERRIDE_coload_object WHOLE_ARCHIVE)
+    LINK_DEPENDS ${version_script})
