@@ -156,6 +156,34 @@ COLOAD_API const coload_variable_info *coload_image_variable(const coload_image_
 /* A symbol that the image uses, and that neither it nor a driver defines. */
 COLOAD_API const char *coload_image_undefined(const coload_image_contents *contents, size_t index);
 
+/* Taking apart and packing. Each of these gives bytes that the caller releases with free(). */
+
+/* An image's code, unpacked but not parsed, as a file of its own would hold it. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_object_extract(const coload_object *object, size_t index,
+                                                               void **out_bytes, size_t *out_size);
+
+enum { COLOAD_BUNDLE_COMPRESS = 1 /* With zstd, in version 2 of the format, which HIP 6 reads too. */ };
+
+/* A clang offload bundle of all the images in the objects, of either vendor. A bundle is one unit:
+ * COLOAD_AMBIGUOUS if two images have the same kind and target. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_bundle_create(const coload_object *const *objects,
+                                                              size_t count, unsigned flags, void **out_bytes,
+                                                              size_t *out_size);
+
+typedef enum coload_embed_format {
+    COLOAD_EMBED_C = 0,
+    COLOAD_EMBED_OBJECT = 1 /* A relocatable ELF file for this machine. */
+} coload_embed_format;
+
+/* Source or an object file that defines the whole object as
+ *
+ *     const unsigned char SYMBOL[];  aligned to 4096, and followed by at least one NUL
+ *     const size_t SYMBOL_size;      without that padding
+ */
+COLOAD_API COLOAD_MUST_USE coload_status coload_embed_create(const coload_object *object, const char *symbol,
+                                                             coload_embed_format format, void **out_bytes,
+                                                             size_t *out_size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,11 +3,15 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(coload_cli
     arguments.c
     devices.c
+    extract.c
     files.c
+    info.c
+    list.c
     main.c
     npy.c
     options.c
     output.c
+    pack.c
     run.c
     values.c
 )

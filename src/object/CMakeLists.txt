@@ -10,10 +10,12 @@ coload_layer(coload_object
     amd.c
     archive.c
     bundle.c
+    bundle_writer.c
     codec.c
     cubin.c
     demangle.c
     elf.c
+    embed.c
     fatbin.c
     host.c
     image.c
@@ -32,3 +34,5 @@ target_link_libraries(coload_object
     PRIVATE PkgConfig::CODECS PkgConfig::MSGPACK ${IBERTY_LIBRARY})
 get_filename_component(iberty_name ${IBERTY_LIBRARY} NAME)
 target_link_options(coload_object INTERFACE LINKER:--exclude-libs,${iberty_name})
+
+include(${PROJECT_SOURCE_DIR}/cmake/ColoadEmbed.cmake)

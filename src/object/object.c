@@ -195,3 +195,27 @@ coload_status coload_object_read(const coload_object *object, size_t index, colo
         out_code->bytes = coload_trim_padding(out_code->bytes);
     return coload_object_blame(object, index, status);
 }
+
+coload_status coload_clear_result(void **out_bytes, size_t *out_size) {
+    if (!out_bytes || !out_size)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s is NULL", out_bytes ? "out_size" : "out_bytes");
+    *out_bytes = NULL;
+    *out_size = 0;
+    return COLOAD_OK;
+}
+
+coload_status coload_object_extract(const coload_object *object, size_t index, void **out_bytes,
+                                    size_t *out_size) {
+    COLOAD_TRY(coload_clear_result(out_bytes, out_size));
+    COLOAD_TRY(coload_object_check_index(object, index));
+    const coload_image_info *info = &object->entries[index]->info;
+    if (info->kind == COLOAD_IMAGE_STRIPPED)
+        return coload_object_blame(object, index, coload_fail(COLOAD_NOT_FOUND, "%s", info->remedy));
+    coload_code code;
+    COLOAD_TRY(coload_object_read(object, index, &code));
+    if (!code.buffer)
+        COLOAD_TRY(copy_code(code.bytes.data, code.bytes.size, &code));
+    *out_bytes = code.buffer;
+    *out_size = code.bytes.size;
+    return COLOAD_OK;
+}

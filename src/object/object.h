@@ -63,6 +63,9 @@ coload_status coload_object_read(const coload_object *object, size_t index, colo
 /* COLOAD_INVALID_ARGUMENT unless the object is not NULL and has that image. */
 coload_status coload_object_check_index(const coload_object *object, size_t index);
 
+/* Checks and clears the two results of a call that makes bytes. */
+coload_status coload_clear_result(void **out_bytes, size_t *out_size);
+
 /* Puts the image's name before the message of a failure, and returns its status. */
 coload_status coload_object_blame(const coload_object *object, size_t index, coload_status status);
 
