@@ -11,7 +11,7 @@ from pathlib import Path
 
 import recording
 from forms import FAMILIES
-from kernels import pack, size, unpack
+from kernels import MODES, pack, size, unpack
 from operands import BLOCK
 from tolerances import accepts
 
@@ -20,16 +20,18 @@ SHOWN = 3  # wrong cases for each form
 
 def run(options, kernel, folder):
     """The kernel's output, or None after printing why there is none."""
-    (folder / "forms.ptx").write_text(kernel.ptx(options.uniform))
+    (folder / "forms.ptx").write_text(kernel.ptx(options.mode))
     (folder / "input").write_bytes(kernel.input())
     command = [options.coload, "run", "forms.ptx", "forms", "--device", options.device]
-    command += ["--grid", str(kernel.grid(options.uniform)), "--block", str(BLOCK)]
+    command += ["--grid", str(kernel.grid(options.mode)), "--block", str(BLOCK)]
     command += ["in:input", f"out:u8:{kernel.output_size}:output"]
     # With a cache of its own, each run tests the compiler as it is now.
     environment = {**os.environ, "COLOAD_CACHE_DIR": str(folder / "cache")}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        print(f"The kernel that starts with {kernel.forms[0].text} ended with {done.returncode}:\n{done.stderr}")
+        print(
+            f"The kernel that starts with {kernel.forms[0].text} ended with {done.returncode}:\n{done.stderr}"
+        )
         return None
     return (folder / "output").read_bytes()
 
@@ -46,13 +48,15 @@ def spell(values):
     return ", ".join(map(hex, values))
 
 
-def agrees(form, cases, expected, actual):
+def agrees(form, cases, computed, expected, actual):
     if expected == actual:
         return True
-    every = zip(cases, rows(form, expected, len(cases)), rows(form, actual, len(cases)))
-    wrong = [case for case in every if case[1] != case[2] and not accepts(form, *case)]
+    every = list(zip(cases, rows(form, expected, len(cases)), rows(form, actual, len(cases))))
+    wrong = [
+        case for case in map(every.__getitem__, computed) if case[1] != case[2] and not accepts(form, *case)
+    ]
     if wrong:
-        print(f"{form.text}: wrong in {len(wrong)} of {len(cases)} cases")
+        print(f"{form.text}: wrong in {len(wrong)} of {len(computed)} cases")
     for operands, wanted, got in wrong[:SHOWN]:
         print(f"    operands {spell(operands)}: expected {spell(wanted)}, actual {spell(got)}")
     return not wrong
@@ -70,8 +74,8 @@ def check_family(options, family, folder):
             sys.exit(f"{missing[0]} has no recording. Run record.py on a machine with a GPU.")
         output = run(options, kernel, folder)
         if output is not None:
-            results = zip(keys, kernel.split(output))
-            passed += sum(agrees(form, kernel.cases, recorded[key], data) for key, (form, data) in results)
+            for key, (form, data) in zip(keys, kernel.split(output)):
+                passed += agrees(form, kernel.cases, kernel.computed(options.mode), recorded[key], data)
     return len(forms), passed
 
 
@@ -79,9 +83,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("coload", type=os.path.abspath, help="the command line program")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--family", action="append", choices=list(FAMILIES), help="may be repeated (default: all)")
+    parser.add_argument(
+        "--family", action="append", choices=list(FAMILIES), help="may be repeated (default: all)"
+    )
     parser.add_argument("--match", default="", metavar="REGEX", help="only the forms that it finds")
-    parser.add_argument("--uniform", action="store_true", help="give all threads of a block the same operands")
+    parser.add_argument("--mode", choices=MODES, default=MODES[0], help="where operands come from")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:

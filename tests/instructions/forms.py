@@ -78,7 +78,9 @@ def carry():
         products = f"[mad.lo.cc|mad.hi.cc|madc.lo|madc.hi|madc.lo.cc|madc.hi.cc]{types} %d, %a, %b, %c"
         yield row(f"{start.format('%c')}; {sums}; {finish}", f"{b} b32", f"{b} {b} pred")
         yield row(f"{start.format('%x')}; {products}; {finish}", f"{b} b32", f"{b} {b} {b} pred")
-    yield row("add.cc.u32 %d, %a, %b; @%c add.cc.u32 %d, %a, %a; addc.u32 %e, 0, 0", "b32 b32", "b32 b32 pred")
+    yield row(
+        "add.cc.u32 %d, %a, %b; @%c add.cc.u32 %d, %a, %a; addc.u32 %e, 0, 0", "b32 b32", "b32 b32 pred"
+    )
 
 
 def bits():
@@ -138,8 +140,9 @@ def compare():
         ftz = FTZ if f in ("f16", "f32") else ""
         yield row(f"setp.{FLOAT_ORDERS}{ftz}.{f} %d, %a, %b", "pred", f"{f} {f}")
         yield row(f"set.[eq|ltu]{ftz}{SIGNS}.{f} %d, %a, %b", "b32", f"{f} {f}")
+        yield row(f"set.[eq|ltu].bf16.{f} %d, %a, %b", "b16", f"{f} {f}")
         if f != "bf16":
-            yield row(f"set.[eq|ltu][{ftz and '.ftz.f16|'}.f16|.bf16].{f} %d, %a, %b", "b16", f"{f} {f}")
+            yield row(f"set.[eq|ltu]{ftz}.f16.{f} %d, %a, %b", "b16", f"{f} {f}")
     for f in ("f32", "f64"):
         yield both(f"setp.[gt|neu].or.{f} %d, %a, %b, %c", f)
         yield row(f"set.[eq|ltu].f32.{f} %d, %a, %b", "b32", f"{f} {f}")
@@ -150,6 +153,7 @@ def compare():
         pair = f"{f}x2"
         yield row(f"set.[eq|ltu]{ftz}[.u16|.s16].{f} %d, %a, %b", "b16", f"{f} {f}")
         yield both(f"setp.{FLOAT_ORDERS}{ftz}.{pair} %d, %a, %b", pair)
+        yield row(f"setp.lt.{pair} %d, %a, %b", "pred", f"{pair} {pair}")
         yield both(f"setp.le[.and|.or|.xor].{pair} %d, %a, %b, !%c", pair)
         yield row(f"set.[eq|ltu]{ftz}[.u32|.s32|.{pair}].{pair} %d, %a, %b", "b32", f"{pair} {pair}")
         yield row(f"set.gt.xor[.u32|.{pair}].{pair} %d, %a, %b, %c", "b32", f"{pair} {pair} pred")
@@ -170,22 +174,32 @@ def floats():
     yield row(f"[min|max]{FTZ}.f32 %d, %a, [0f00000000|0f80000000|0f40c00000]", "f32", "f32")
     yield row("[add|mul|div].rn.f64 %d, %a, [0d3ff8000000000000|-3.25]", "f64", "f64")
     yield row("[min|max].f64 %d, %a, [0d0000000000000000|6.0]", "f64", "f64")
-    # A NaN keeps its canonical bits through whatever reads it next.
-    yield row("mul.rn.f32 %d, %a, %b; [add.rn.f32 %d, %d, %a|neg.f32 %d, %d|not.b32 %d, %d]", "f32", "f32 f32")
+    yield same(f"rcp{ROUND}.ftz.f64", "f64", 1)
+    # What is left out between two instructions, a NaN's bits or a second flush, must not show.
+    then = (
+        "[add.rn.f32 %d, %d, %a|add.rn.ftz.f32 %d, %d, %a|neg.f32 %d, %d|not.b32 %d, %d|max.f32 %d, %d, %a]"
+    )
+    yield row(f"[mul|add].rn{FTZ}.f32 %d, %a, %b; {then}", "f32", "f32 f32")
+    yield row("mul.rn.f32 %e, %a, %b; cvt.f64.f32 %d, %e", "f64 f32", "f32 f32")
+    yield row("[neg|abs].f64 %d, %a; [not.b64 %d, %d|min.f64 %d, %d, 2.0]", "f64", "f64")
+    unless_nan = "setp.nan.f32 %e, %a, %a; neg.f32 %d, %a; selp.f32 %d, 0f00000000, %d, %e"
+    yield row(f"{unless_nan}; add.rn.f32 %d, %d, 1.0", "f32 pred", "f32")
 
 
 def halves():
     for f in ("f16", "f16x2"):
         yield same(f"[add|sub|mul]{FTZ}{SAT}.{f}", f, 2)
         yield same(f"fma.rn{FTZ}[|.sat|.relu].{f}", f, 3)
+        yield same(f"fma.rn.oob.sat.{f}", f.replace("f16", "fill"), 3)
         yield same(f"[abs|neg].ftz.{f}", f, 1)
         yield same(f"[min|max].ftz[|.NaN][|.xorsign.abs].{f}", f, 2)
     for f in ("bf16", "bf16x2"):
         yield same(f"[add|sub|mul].{f}", f, 2)
-        yield same(f"fma.rn[|.relu].{f}", f, 3)
+        yield same(f"fma{ROUND}[|.relu].{f}", f, 3)
     for f in ("f16", "f16x2", "bf16", "bf16x2"):
         yield same(f"[add|sub|mul].rn.{f}", f, 2)
-        yield row(f"fma.rn.oob[|.relu].{f} %d, %a, %b, %c", f, ("fillx2 " if "x2" in f else "fill ") * 3)
+        yield row(f"mul.rn.{f} %d, %a, %b; [add.rn|max].{f} %d, %d, %a", f, f"{f} {f}")
+        yield same(f"fma.rn.oob[|.relu].{f}", "fillx2" if "x2" in f else "fill", 3)
         yield same(f"[abs|neg].{f}", f, 1)
         yield same(f"[min|max][|.NaN][|.xorsign.abs].{f}", f, 2)
 
@@ -193,6 +207,7 @@ def halves():
 def approximate():
     yield same(f"[rcp|sqrt|rsqrt|sin|cos|lg2|ex2].approx{FTZ}.f32", "f32", 1)
     yield same("tanh.approx.f32", "f32", 1)
+    yield row(f"[sin|cos|ex2].approx{FTZ}.f32 %d, %a", "f32", "ramp")
     yield same(f"div[.approx|.full]{FTZ}.f32", "f32", 2)
     yield same("[rcp.approx.ftz|rsqrt.approx.ftz|rsqrt.approx].f64", "f64", 1)
     for pair in ("", "x2"):
@@ -221,6 +236,8 @@ def convert():
         if f != "bf16":
             yield row(f"cvt.rzi.sat.{i}.{f} %d, %a", holder(i, f), f)
             yield row(f"cvt.rn{ftz}.sat.{f}.{i} %d, %a", f, holder(i, f))
+    yield row(f"cvt.rp{FTZ}.f32.bf16 %d, %a", "f32", "bf16")
+    yield row("cvt.rm.sat.f32[.s32|.u32] %d, %a", "f32", "b32")
     yield row("cvt.rni[.u8|.s8|.u16|.s16].f32 %d, %a", "b32", "f32")
     for to, source in itertools.product(FLOATS, FLOATS):
         ftz = FTZ if "f32" in (to, source) else ""

@@ -10,6 +10,10 @@ from typing import NamedTuple
 from operands import BLOCK, KINDS, cases
 
 FORMS_IN_A_KERNEL = 64
+# How a kernel gets its operands: each thread loads its own, all threads of a block load the same, or a few
+# cases stand in the text. The JIT computes these in vector code, in scalar code and while compiling.
+MODES = ("varying", "uniform", "constant")
+CONSTANT_CASES = 6
 OPERANDS = ("%a", "%b", "%c", "%x")
 RESULTS = ("%d", "%e")
 CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
@@ -27,7 +31,6 @@ ld.param.u64 %in, [input];
 ld.param.u64 %out, [output];
 cvta.to.global.u64 %in, %in;
 cvta.to.global.u64 %out, %out;
-mov.u32 %case, %ctaid.x;
 """
 
 
@@ -39,22 +42,32 @@ def unpack(kind, column):
     return struct.unpack(f"<{len(column) // size(kind)}{CODES[size(kind)]}", column)
 
 
+def holder(kind):
+    return "pred" if kind == "pred" else f"b{KINDS[kind].width}"
+
+
 def declare(register, kind):
-    return f".reg .{'pred' if kind == 'pred' else f'b{KINDS[kind].width}'} {register};"
+    return f".reg .{holder(kind)} {register};"
 
 
 def load(register, kind, offset):
     address = f"[%in{size(kind)}+{offset}]"
     if kind == "pred":
         return f"ld.global.u8 %byte, {address}; setp.ne.u16 {register}, %byte, 0;"
-    return f"ld.global.b{KINDS[kind].width} {register}, {address};"
+    return f"ld.global.{holder(kind)} {register}, {address};"
+
+
+def assign(register, kind, value):
+    if kind == "b8":  # mov has no such type
+        return f"mov.b16 %byte, {value:#x}; cvt.u8.u16 {register}, %byte;"
+    return f"mov.{holder(kind)} {register}, {value:#x};"
 
 
 def store(register, kind, offset):
     address = f"[%out{size(kind)}+{offset}]"
     if kind == "pred":
         return f"selp.u16 %byte, 1, 0, {register}; st.global.u8 {address}, %byte;"
-    return f"st.global.b{KINDS[kind].width} {address}, {register};"
+    return f"st.global.{holder(kind)} {address}, {register};"
 
 
 class Kernel(NamedTuple):
@@ -76,19 +89,26 @@ class Kernel(NamedTuple):
 
     def input(self):
         columns = zip(self.operands, zip(*self.cases))
-        return b"".join(struct.pack(f"<{len(column)}{CODES[size(kind)]}", *column) for kind, column in columns)
+        return b"".join(
+            struct.pack(f"<{len(column)}{CODES[size(kind)]}", *column) for kind, column in columns
+        )
 
-    def grid(self, uniform=False):
+    def grid(self, mode="varying"):
         """How many blocks of BLOCK threads to launch."""
-        return len(self.cases) // (1 if uniform else BLOCK)
+        return {"varying": len(self.cases) // BLOCK, "uniform": len(self.cases), "constant": 1}[mode]
 
-    def ptx(self, uniform=False):
-        """A thread computes one case or, if `uniform`, all threads of a block compute the same one."""
-        lines = [] if uniform else ["mov.u32 %lane, %tid.x;", f"mad.lo.u32 %case, %case, {BLOCK}, %lane;"]
-        lines += [f"mad.wide.u32 {base}{n}, %case, {n}, {base};" for base in ("%in", "%out") for n in CODES]
+    def computed(self, mode):
+        """The numbers of the cases that the kernel computes."""
+        count = len(self.cases)
+        return range(7, count, count // CONSTANT_CASES + 1) if mode == "constant" else range(count)
+
+    def body(self, constants=None):
+        """Computes every form for the case %case."""
+        lines = [f"mad.wide.u32 {base}{n}, %case, {n}, {base};" for base in ("%in", "%out") for n in CODES]
         offset = 0
-        for register, kind in zip(OPERANDS, self.operands):
-            lines += [declare(register, kind), load(register, kind, offset)]
+        for i, (register, kind) in enumerate(zip(OPERANDS, self.operands)):
+            fill = assign(register, kind, constants[i]) if constants else load(register, kind, offset)
+            lines += [declare(register, kind), fill]
             offset += len(self.cases) * size(kind)
         offset = 0
         for form in self.forms:
@@ -97,6 +117,18 @@ class Kernel(NamedTuple):
                 words.append(store(register, kind, offset))
                 offset += len(self.cases) * size(kind)
             lines.append(f"{{ {' '.join(words)} }}")
+        return ["{", *lines, "}"]
+
+    def ptx(self, mode="varying"):
+        if mode == "constant":
+            lines = []
+            for case in self.computed(mode):
+                lines += [f"mov.u32 %case, {case};", *self.body(self.cases[case])]
+        else:
+            lines = ["mov.u32 %case, %ctaid.x;"]
+            if mode == "varying":
+                lines += ["mov.u32 %lane, %tid.x;", f"mad.lo.u32 %case, %case, {BLOCK}, %lane;"]
+            lines += self.body()
         return HEADER + "\n".join(lines) + "\nret;\n}\n"
 
     def split(self, output):

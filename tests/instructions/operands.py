@@ -91,7 +91,9 @@ def boundaries():
         if exponent_bits < 11:
             bias, unit = (1 << exponent_bits - 1) - 1, 2.0**-fraction_bits
             yield from (1 + unit / 2, 1 + 3 * unit / 2, 2.0**bias * (2 - unit), 2.0**bias * (2 - unit / 2))
-            yield from (2.0 ** (1 - bias) * x for x in (unit / 2, unit, 3 * unit / 2, 1 - unit / 2, 1 - unit / 4, 1))
+            yield from (
+                2.0 ** (1 - bias) * x for x in (unit / 2, unit, 3 * unit / 2, 1 - unit / 2, 1 - unit / 4, 1)
+            )
     yield from (448, 464, 480)
 
 
@@ -102,9 +104,23 @@ def floating(name):
     infinity = sign - normal
     one = encode(name, 1)
     edges = [0, sign, one + quiet, one + 1, sign | one, 1, infinity, infinity | quiet | 5, normal, one - 1]
-    edges += [sign | infinity - 1, one, sign | infinity, sign | infinity | 3, sign | 1, normal - 1, sign | normal]
+    edges += [
+        sign | infinity - 1,
+        one,
+        sign | infinity,
+        sign | infinity | 3,
+        sign | 1,
+        normal - 1,
+        sign | normal,
+    ]
     edges += [normal + 1, infinity - 1, one - 2, one - normal, sign | one + 1, encode(name, 3), sign | quiet]
-    edges += [encode(name, 2.0 ** -(fraction_bits + 1)), infinity - 2 * normal + 1, sign - 1, -1, infinity | 1]
+    edges += [
+        encode(name, 2.0 ** -(fraction_bits + 1)),
+        infinity - 2 * normal + 1,
+        sign - 1,
+        -1,
+        infinity | 1,
+    ]
     edges += [infinity | quiet, infinity | quiet >> 1, sign | infinity | quiet | quiet >> 2]
     for bits in filter(None, (encode(name, value) for value in boundaries())):
         edges += [bits + step | negative for step in (0, -1, 1) for negative in (0, sign)]
@@ -125,7 +141,9 @@ def packed(item, count):
         sum(item.edges[(i + 3 * place) % len(item.edges)] << place * item.width for place in range(count))
         for i in range(len(item.edges))
     ]
-    return Kind(count * item.width, edges, lambda rng: sum(item.draw(rng) << i * item.width for i in range(count)))
+    return Kind(
+        count * item.width, edges, lambda rng: sum(item.draw(rng) << i * item.width for i in range(count))
+    )
 
 
 def small(edges, limit):
@@ -134,7 +152,9 @@ def small(edges, limit):
 
 KINDS = {
     "pred": Kind(1, [], lambda rng: below(rng, 2)),
-    "count": small([0, 1, 31, 32, 64, 257, 8, 33, 63, 255, -1, 7, 15, 16, 17, 24, 65, 256, 1 << 16, 1 << 31], 70),
+    "count": small(
+        [0, 1, 31, 32, 64, 257, 8, 33, 63, 255, -1, 7, 15, 16, 17, 24, 65, 256, 1 << 16, 1 << 31], 70
+    ),
     "bit": small([0, 1, 31, 30, 15, 16], 32),
     "offset": small([0, 1, -1, 2, -2, 31, 32, -32, 33, -33, (1 << 31) - 1], 12),
     "byte": Kind(8, list(range(256)), lambda rng: below(rng, 256)),
@@ -144,10 +164,11 @@ KINDS = {
 # 0x7ff7 is the NaN with which a tensor copy fills what lies out of bounds.
 KINDS["fill"] = KINDS["f16"]._replace(edges=[0x7FF7, 0xFFF7, 0x7FFF, 0x3C00, 0xBC00])
 KINDS.update({f"{name}x2": packed(KINDS[name], 2) for name in ("byte", "fill", "b16", "f16", "bf16")})
+KINDS["ramp"] = Kind(32, [], lambda rng: encode("f32", (below(rng, 1 << 22) - (1 << 21) + 0.5) / 13000))
 KINDS["b8x4"] = packed(KINDS["b8"], 4)
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def cases(kinds, brief=False):
     """Rows of operands for a tuple of kinds' names. `brief` is for instructions with very many forms."""
     rng = random.Random(int.from_bytes(" ".join(kinds).encode(), "little"))
@@ -159,5 +180,7 @@ def cases(kinds, brief=False):
     ]
     wanted = len(rows) + RANDOM_CASES // (3 if brief else 1)
     while len(rows) < wanted or len(rows) % BLOCK:
-        rows.append(tuple(pick(rng, k.edges) if k.edges and below(rng, 4) == 0 else k.draw(rng) for k in kinds))
+        rows.append(
+            tuple(pick(rng, k.edges) if k.edges and below(rng, 4) == 0 else k.draw(rng) for k in kinds)
+        )
     return rows

@@ -72,8 +72,6 @@ static void lower_set(ptx_lowering *l) {
     if (!fits)
         coload_ptx_malformed(l, NULL, "a .%s cannot hold the result of comparing %s",
                              coload_ptx_type_name(type), count == 2 ? "pairs" : "single values");
-    if (type == PTX_F16)
-        coload_ptx_take(l, "ftz"); /* allowed whatever is compared */
     for (unsigned i = 0; i < count; i++)
         parts[i] = soft_replace(b, coload_ir_const(b, width, 0), parts[i], truth);
     coload_ptx_result(l, 0, type, count == 1 ? parts[0] : soft_join(b, parts[1], parts[0]));
