@@ -3,6 +3,7 @@ coload_layer(coload_jit_ir
     build.c
     flow.c
     fold.c
+    helper.c
     ir.c
     passes.c
     print.c

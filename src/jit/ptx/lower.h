@@ -25,8 +25,7 @@ typedef struct ptx_lowering {
     const ptx_statement *statement;
     int variant; /* from the table's row */
     /* The rest belongs to the framework. */
-    uint64_t taken;
-    uint32_t operands_used;
+    uint64_t taken, operands_used;
     bool predicated;
     struct ptx_frame *frame;
 } ptx_lowering;
@@ -66,6 +65,9 @@ typedef struct ptx_family {
 #define FAMILY(name) extern const ptx_family coload_ptx_##name##_family;
 #include "jit/ptx/families.def"
 #undef FAMILY
+
+/* All of them, and then NULL. */
+extern const ptx_family *const coload_ptx_families[];
 
 /* ---- Failures. Messages show the instruction's line, with a caret under `at` or else the mnemonic. ---- */
 

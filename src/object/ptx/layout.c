@@ -87,6 +87,7 @@ void coload_ptx_place_shared(const ptx_module *module, const ptx_function *kerne
 
     uint64_t dynamic_alignment = 1;
     layout->size = 0;
+    layout->is_used = walk->found_count > 0;
     for (uint32_t i = 0; i < walk->found_count; i++) {
         const ptx_variable *variable = module->variables[walk->found[i]];
         if (variable->is_extern)

@@ -113,8 +113,28 @@ static void parse_variables(module_parser *m) {
 
 /* ---- Functions ---- */
 
+/* A GPU keeps some shared memory for the toolkit's libraries. Here it is one more variable. */
+static void mention_reserved_shared(module_parser *m, ptx_text name) {
+    static const char prefix[] = "%reserved_smem_offset_";
+    ptx_module *module = m->module;
+    if (name.length < sizeof prefix || memcmp(name.start, prefix, sizeof prefix - 1) != 0)
+        return;
+    if (!module->reserved_shared) {
+        module->reserved_shared = COLOAD_NEW(m->p.arena, ptx_variable, 1);
+        *module->reserved_shared = (ptx_variable){.name = name,
+                                                  .space = PTX_SHARED,
+                                                  .type = PTX_B8,
+                                                  .id = module->variable_count,
+                                                  .size = PTX_RESERVED_SHARED,
+                                                  .alignment = 16};
+        COLOAD_PUSH(m->p.arena, module->variables, module->variable_count, module->reserved_shared);
+    }
+    mention_variable(m, module->reserved_shared);
+}
+
 /* Returns whether the name is that of a function. */
 static bool mention(module_parser *m, ptx_text name, bool in_call) {
+    mention_reserved_shared(m, name);
     ptx_variable *variable = coload_map_get(&m->module->variable_names, name.start, name.length);
     if (variable)
         mention_variable(m, variable);
@@ -267,6 +287,7 @@ static void place_variables(ptx_module *module, ptx_space space, coload_arena *a
 
 static void finish(ptx_module *module, coload_arena *arena) {
     place_variables(module, PTX_CONST, arena);
+    module->constant_size = module->block_size;
     place_variables(module, PTX_GLOBAL, arena);
     for (uint32_t i = 0; i < module->function_count; i++) {
         ptx_function *function = module->functions[i];

@@ -17,6 +17,7 @@
 #include <string.h>
 
 enum { PTX_WARP_SIZE = 32 };
+enum { PTX_RESERVED_SHARED = 288 };       /* bytes that cooperative groups expect the driver to set aside */
 enum { PTX_MAX_NESTING = 256 };           /* of scopes, and of brackets and operators in one expression */
 #define PTX_MAX_BYTES (UINT64_C(1) << 40) /* of a variable, and of all in one state space */
 
@@ -77,6 +78,7 @@ typedef enum ptx_space {
     PTX_LOCAL,
     PTX_PARAM,
     PTX_REG,
+    PTX_KERNEL_PARAM, /* .param::entry, which only instructions spell */
 } ptx_space;
 
 /* Spellings have no dot. An unknown one gives PTX_GENERIC. */
@@ -159,6 +161,9 @@ typedef struct coload_ptx_module {
     uint32_t function_count, kernel_count, pointee_count, variable_count;
     /* The block that holds the global and constant variables. */
     uint64_t block_size, block_alignment;
+    uint64_t constant_size; /* The constants come first. */
+    /* What the special registers %reserved_smem_offset_* point to, or NULL if no body mentions them. */
+    ptx_variable *reserved_shared;
     coload_map function_names, variable_names, variables_by_position;
 } ptx_module;
 
@@ -251,6 +256,7 @@ uint64_t coload_ptx_place(const ptx_module *module, const ptx_variable *variable
 typedef struct ptx_layout {
     uint64_t *offsets; /* by the id of a variable that the kernel reaches */
     uint64_t size;     /* of static shared memory, and so where dynamic shared memory starts */
+    bool is_used;
     struct ptx_walk *walk;
 } ptx_layout;
 

@@ -15,8 +15,10 @@ static const struct {
 _Static_assert(COLOAD_COUNT(types) <= 64, "a set of types is one word");
 
 static const char *const spaces[] = {
-    [PTX_GENERIC] = "generic", [PTX_GLOBAL] = "global", [PTX_CONST] = "const", [PTX_SHARED] = "shared",
-    [PTX_LOCAL] = "local",     [PTX_PARAM] = "param",   [PTX_REG] = "reg",
+    [PTX_GENERIC] = "generic", [PTX_GLOBAL] = "global",
+    [PTX_CONST] = "const",     [PTX_SHARED] = "shared",
+    [PTX_LOCAL] = "local",     [PTX_PARAM] = "param",
+    [PTX_REG] = "reg",         [PTX_KERNEL_PARAM] = "param::entry",
 };
 
 int coload_ptx_word_index(ptx_text text, const char *words) {
@@ -61,7 +63,7 @@ ptx_type coload_ptx_bits_type(unsigned bits) {
 }
 
 ptx_space coload_ptx_space_named(ptx_text spelling) {
-    for (size_t i = PTX_GLOBAL; i < COLOAD_COUNT(spaces); i++)
+    for (size_t i = PTX_GLOBAL; i <= PTX_REG; i++)
         if (ptx_text_is(spelling, spaces[i]))
             return (ptx_space)i;
     return PTX_GENERIC;

@@ -1,0 +1,25 @@
+coload_layer(coload_jit_ptx
+    arithmetic.c
+    async.c
+    atomic.c
+    barrier.c
+    bits.c
+    call.c
+    compare.c
+    control.c
+    convert.c
+    float.c
+    frontend.c
+    integer.c
+    lower.c
+    mbarrier.c
+    memory.c
+    operand.c
+    plan.c
+    refused.c
+    special.c
+    storage.c
+    video.c
+    warp.c
+)
+target_link_libraries(coload_jit_ptx PUBLIC coload_jit_ir coload_jit_soft coload_ptx)

@@ -1,0 +1,139 @@
+/* Asynchronous copies, done at once. That is one of the orders that a GPU may choose, and leaves nothing to
+ * wait for. */
+#include "jit/ptx/frame.h"
+
+#define COMPLETES_BYTES "mbarrier::complete_tx::bytes"
+
+/* How many bytes of the source count: a number, or all unless a predicate says to ignore them. */
+static ir_value *read_source_size(ptx_lowering *l, uint64_t size) {
+    const ptx_operand *operand = coload_ptx_operand(l, 3);
+    if (operand->kind != PTX_OPERAND_REGISTER || operand->variable->type != PTX_PRED)
+        return coload_ptx_read(l, operand, PTX_U32);
+    return soft_replace(l->b, coload_ir_const(l->b, 32, size), coload_ptx_read(l, operand, PTX_PRED), 0);
+}
+
+static void lower_copy(ptx_lowering *l) {
+    ir_builder *b = l->b;
+    coload_ptx_need_one(l, "ca cg");
+    coload_ptx_need_one(l, "shared shared::cta");
+    coload_ptx_need_one(l, "global");
+    bool partial = coload_ptx_take_hints(l, 3) > 3;
+    uint64_t size = coload_ptx_constant(l, coload_ptx_operand(l, 2));
+    if (size != 4 && size != 8 && size != 16)
+        coload_ptx_malformed(l, coload_ptx_operand(l, 2)->text.start, "cp.async copies 4, 8 or 16 bytes");
+    ir_access to = coload_ptx_address(l, coload_ptx_operand(l, 0), PTX_SHARED);
+    ir_access from = coload_ptx_address(l, coload_ptx_operand(l, 1), PTX_GLOBAL);
+    coload_ptx_require_writable(l, &to);
+    coload_ptx_shape_access(l, &to, PTX_B32, (uint32_t)size / 4);
+    coload_ptx_shape_access(l, &from, PTX_B32, (uint32_t)size / 4);
+
+    /* The source is aligned to the size, so if any of it counts, all of it can be read. */
+    ir_value *wanted = partial ? read_source_size(l, size) : NULL, *words[4];
+    if (wanted)
+        from.predicate = soft_and(b, coload_ptx_guard(l), soft_nek(b, wanted, 0));
+    coload_ir_load(b, &from, words);
+    for (uint32_t i = 0; wanted && i < from.count; i++) {
+        ir_value *bits = soft_smaxk(b, soft_subk(b, soft_shlk(b, wanted, 3), 32 * (uint64_t)i), 0);
+        ir_value *dropped = soft_shl(b, soft_like(b, bits, UINT32_MAX), bits);
+        words[i] = soft_and(b, words[i], coload_ir_not(b, dropped));
+    }
+    coload_ir_store(b, &to, words);
+}
+
+static void lower_nothing(ptx_lowering *l) {
+    (void)l;
+}
+
+static void lower_wait_group(ptx_lowering *l) {
+    coload_ptx_take(l, "read");
+    coload_ptx_constant(l, coload_ptx_operand(l, 0));
+}
+
+/* ---- Bulk copies ---- */
+
+/* `variant` is 1 if the source is combined with the destination. */
+static void lower_bulk(ptx_lowering *l) {
+    enum { TO, FROM, LEFT };
+    ir_builder *b = l->b;
+    ptx_space to_space = coload_ptx_take_space(l), from_space = coload_ptx_take_space(l);
+    bool signals = coload_ptx_need_one(l, "bulk_group " COMPLETES_BYTES) == 1;
+    bool multicast = signals && coload_ptx_take(l, "multicast::cluster");
+    coload_ptx_take_hints(l, 3U + signals + multicast);
+    if (multicast)
+        coload_ptx_source(l, 4, PTX_B16);
+    ptx_atomic atomic = l->variant ? coload_ptx_take_atomic(l, false) : (ptx_atomic){.type = PTX_B128};
+
+    ir_access to = coload_ptx_address(l, coload_ptx_operand(l, 0), to_space);
+    ir_access from = coload_ptx_address(l, coload_ptx_operand(l, 1), from_space);
+    coload_ptx_require_writable(l, &to);
+    coload_ptx_shape_access(l, &to, atomic.type, 1);
+    coload_ptx_shape_access(l, &from, atomic.type, 1);
+    unsigned step = coload_ptx_type_bits(atomic.type) / 8;
+    ir_value *initial[] = {to.address, from.address, coload_ptx_source(l, 2, PTX_U32)}, *items[2], *old[2];
+    ir_reg state[COLOAD_COUNT(initial)];
+    ir_block *loop = coload_ptx_begin_loop(b, initial, COLOAD_COUNT(initial), state);
+
+    ir_value *left = coload_ir_get(b, state[LEFT]);
+    to.address = coload_ir_get(b, state[TO]);
+    from.address = coload_ir_get(b, state[FROM]);
+    to.predicate = from.predicate = soft_nek(b, left, 0);
+    coload_ir_load(b, &from, items);
+    if (l->variant)
+        coload_ptx_update(b, atomic, &to, items, old);
+    else
+        coload_ir_store(b, &to, items);
+    coload_ir_set(b, state[TO], soft_addk(b, to.address, step));
+    coload_ir_set(b, state[FROM], soft_addk(b, from.address, step));
+    coload_ir_set(b, state[LEFT], soft_subk(b, left, step));
+    coload_ptx_branch_if(b, loop, coload_ir_not(b, coload_ir_opk(b, IR_ULE, left, step)));
+    if (signals)
+        coload_ptx_complete_bytes(l, 3, PTX_SHARED, coload_ptx_source(l, 2, PTX_U32));
+}
+
+static void lower_bulk_prefetch(ptx_lowering *l) {
+    coload_ptx_need_one(l, "L2");
+    coload_ptx_take_hints(l, 2);
+    coload_ptx_address(l, coload_ptx_operand(l, 0), coload_ptx_take_space(l));
+    coload_ptx_source(l, 1, PTX_U32);
+}
+
+/* ---- Single values ---- */
+
+/* `variant` is 1 for a reduction. */
+static void lower_async_store(ptx_lowering *l) {
+    coload_ptx_take_order(l);
+    ptx_space space = coload_ptx_take_space(l);
+    bool signals = coload_ptx_take(l, COMPLETES_BYTES);
+    uint32_t length = l->variant ? 1 : coload_ptx_take_vector(l);
+    ptx_atomic atomic = l->variant ? coload_ptx_take_atomic(l, false)
+                                   : (ptx_atomic){.type = coload_ptx_take_type(l, PTX_MEMORY_TYPES)};
+    ir_access access = coload_ptx_address(l, coload_ptx_operand(l, 0), space);
+    coload_ptx_require_writable(l, &access);
+    coload_ptx_shape_access(l, &access, atomic.type, length);
+    access.flags = IR_VOLATILE;
+    ir_value *items[IR_MAX_ITEMS], *old[2];
+    coload_ptx_read_vector(l, coload_ptx_operand(l, 1), atomic.type, length, items);
+    if (l->variant)
+        coload_ptx_update(l->b, atomic, &access, items, old);
+    else
+        coload_ir_store(l->b, &access, items);
+    if (signals)
+        coload_ptx_complete_bytes(l, 2, space, coload_ir_const(l->b, 32, access.count * access.width / 8));
+}
+
+static const ptx_opcode rows[] = {
+    {"cp.async", lower_copy, .note = "all forms; copies at once"},
+    {"cp.async.commit_group", lower_nothing, .note = "no effect"},
+    {"cp.async.wait_group", lower_wait_group, .note = "no effect"},
+    {"cp.async.wait_all", lower_nothing, .note = "no effect"},
+    {"cp.async.bulk", lower_bulk, .note = "without `.cp_mask`; copies at once", .branches = true},
+    {"cp.reduce.async.bulk", lower_bulk, .note = "all forms; reduces at once", .variant = 1,
+     .branches = true},
+    {"cp.async.bulk.commit_group", lower_nothing, .note = "no effect"},
+    {"cp.async.bulk.wait_group", lower_wait_group, .note = "no effect"},
+    {"cp.async.bulk.prefetch", lower_bulk_prefetch, .note = "no effect"},
+    {"st.async", lower_async_store, .note = "within a cluster of one block"},
+    {"red.async", lower_async_store, .note = "within a cluster of one block", .variant = 1},
+};
+
+PTX_FAMILY(async, "Asynchronous copies", rows);

@@ -1,0 +1,195 @@
+/* The front end's own state, for the framework and for the families that deal in memory and control.
+ *
+ * Addresses: a global one is generic, which is to say the host's. Shared, local, constant and kernel
+ * parameter addresses are offsets from the base of their ir_space. */
+#ifndef COLOAD_JIT_PTX_FRAME_H
+#define COLOAD_JIT_PTX_FRAME_H
+
+#include "jit/ptx/lower.h"
+#include "jit/soft/build.h"
+
+enum {
+    PTX_MAX_LOCAL = 512 << 10,    /* bytes of local variables for one thread, as on a GPU */
+    PTX_STACK_SIZE = 32 << 10,    /* what recursion and alloca get on top of that */
+    PTX_FRAME_ALIGNMENT = 16,     /* and the least that a call takes from the stack */
+    PTX_MAX_ALIGNMENT = 4096,     /* in local memory */
+    PTX_MAX_PARAMETER = 32 << 10, /* bytes in one parameter of a device function */
+};
+
+/* Where a variable's bytes are: in `count` IR registers of `width` bits, or in the frame. */
+typedef struct ptx_storage {
+    bool in_memory;
+    uint32_t offset;
+    ir_reg first;
+    uint32_t count;
+    unsigned width;
+} ptx_storage;
+
+/* A function that the kernel reaches. */
+typedef struct ptx_frame {
+    struct ptx_unit *unit;
+    const ptx_function *function;
+    const ptx_body *body;
+    ir_function *ir;
+    /* The plan. */
+    ptx_storage *storage; /* of its .local and .param variables, by id */
+    struct ptx_frame **callees;
+    uint32_t callee_count, unplaced_callers;
+    uint32_t size, alignment; /* of its part of local memory */
+    uint32_t offset;          /* of that part, unless there is a stack */
+    /* While it is lowered. */
+    coload_map registers;
+    ir_block **labels;
+    ir_reg guard, carry, base, top;
+} ptx_frame;
+
+/* One kernel's compilation. */
+typedef struct ptx_unit {
+    ir_program *program;
+    const ptx_module *module;
+    ptx_frame **frames; /* the kernel's comes first */
+    uint32_t frame_count;
+    ptx_frame **frame_of; /* by the function's id; NULL where it is not reached */
+    ptx_layout shared;
+    /* With recursion or alloca, frames have no fixed places. Each function then takes the top of the stack as
+     * a last parameter. The stack grows upwards, as far as `stack_limit`. */
+    bool has_stack;
+    uint32_t stack_limit;
+    bool uses_local;
+    size_t target_count;
+    coload_map opcodes;
+} ptx_unit;
+
+static inline coload_arena *ptx_arena(const ptx_frame *frame) {
+    return frame->unit->program->arena;
+}
+
+/* Whether the variable is the function's own, and not the module's. */
+static inline bool ptx_owns(const ptx_frame *frame, const ptx_variable *variable) {
+    return variable->id < frame->body->variable_count && frame->body->variables[variable->id] == variable;
+}
+
+#define PTX_OVER_LIMIT(l, at, ...)                                                                           \
+    coload_ptx_fail(ptx_arena((l)->frame), &(l)->module->source, at, COLOAD_LIMIT_EXCEEDED, __VA_ARGS__)
+
+/* ---- plan.c ---- */
+
+/* Finds and parses the functions that the kernel reaches, and lays out their local memory. */
+void coload_ptx_plan(ptx_unit *unit, const ptx_function *kernel);
+
+typedef struct ptx_call {
+    ptx_operand results, arguments; /* lists, empty if absent */
+    const ptx_operand *target;
+    uint32_t operand_count;
+} ptx_call;
+
+ptx_call coload_ptx_split_call(const ptx_lowering *l);
+/* The functions that a call may reach, with aliases resolved. Start `*cursor` at 0; NULL ends the list. */
+const ptx_function *coload_ptx_next_callee(const ptx_module *module, const ptx_call *call, uint32_t *cursor);
+
+/* Adds the targets of one indirect call or branch to the kernel's total, which has a limit. */
+void coload_ptx_count_targets(const ptx_lowering *l, uint32_t count);
+
+/* A parameter or result is passed as pieces of 32 or 64 bits. Returns their width and number. */
+ptx_storage coload_ptx_pieces(const ptx_variable *variable);
+
+/* ---- lower.c ---- */
+
+/* Lowers `l->statement`, an instruction. */
+void coload_ptx_lower_instruction(ptx_lowering *l);
+/* The guard of an instruction that does not run under a branch, or else true. */
+ir_value *coload_ptx_guard(ptx_lowering *l);
+/* Takes .v2, .v4 or .v8, and returns that length or 1. */
+uint32_t coload_ptx_take_vector(ptx_lowering *l);
+
+static inline ir_block *ptx_new_block(const ptx_lowering *l) {
+    return coload_ir_block(l->b->function);
+}
+
+static inline bool ptx_block_has_ended(const ir_block *block) {
+    return block->last && block->last->op >= IR_JUMP;
+}
+
+/* Goes on in a block for the lanes where `predicate` holds. Pass the result to coload_ptx_end_if. */
+ir_block *coload_ptx_if(ptx_lowering *l, ir_value *predicate);
+/* Goes on in `next`, into which the current block falls unless it has ended. */
+void coload_ptx_end_if(ptx_lowering *l, ir_block *next);
+/* Goes on in a new block with the lanes that do not branch. */
+void coload_ptx_branch_if(ir_builder *b, ir_block *target, ir_value *predicate);
+/* Puts values in new registers, and goes on in a new block, which it returns for branching back to. */
+ir_block *coload_ptx_begin_loop(ir_builder *b, ir_value *const *initial, size_t count, ir_reg *out_state);
+/* Ends the block, and the launch. */
+void coload_ptx_trap(ptx_lowering *l, coload_trap trap);
+
+/* ---- operand.c ---- */
+
+/* An address of 32 or 64 bits, extended to 64. */
+ir_value *coload_ptx_read_pointer(ptx_lowering *l, const ptx_operand *operand);
+/* What stands between an address's brackets. */
+const ptx_operand *coload_ptx_inside_address(ptx_lowering *l, const ptx_operand *operand);
+
+/* ---- storage.c ---- */
+
+ptx_storage coload_ptx_register(ptx_lowering *l, const ptx_operand *operand);
+/* Of a register, or of a call's parameter. */
+ptx_storage coload_ptx_storage(ptx_lowering *l, const ptx_operand *operand);
+/* `width` bits from byte `offset`. Bytes beyond the storage read as zero, and are not written. */
+ir_value *coload_ptx_fetch(ptx_lowering *l, ptx_storage storage, uint64_t offset, unsigned width);
+void coload_ptx_deposit(ptx_lowering *l, ptx_storage storage, uint64_t offset, ir_value *value);
+/* Sets an IR register in the lanes that the guard lets through. */
+void coload_ptx_assign(ptx_lowering *l, ir_reg reg, ir_value *value);
+
+/* Whether it is a .param variable of a device function or of a call, and not one of the kernel's. */
+bool coload_ptx_is_call_parameter(const ptx_lowering *l, const ptx_variable *variable);
+/* The variable's address within `*out_space`, in 64 bits. */
+ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_space *out_space);
+/* What an address in `space` is an offset in. */
+ir_space coload_ptx_ir_space(const ptx_lowering *l, ptx_space space);
+/* Static and dynamic together. */
+ir_value *coload_ptx_shared_size(ptx_lowering *l);
+/* Whether a generic address lies in `space`. */
+ir_value *coload_ptx_is_in(ptx_lowering *l, ir_value *address, ptx_space space);
+
+/* ---- special.c ---- */
+
+bool coload_ptx_is_special_vector(const ptx_operand *operand);
+ir_value *coload_ptx_special(ptx_lowering *l, const ptx_operand *operand);
+
+/* ---- call.c ---- */
+
+void coload_ptx_declare_function(ptx_frame *frame);
+/* Takes the parameters and the frame. */
+void coload_ptx_enter(ptx_lowering *l);
+void coload_ptx_return(ptx_lowering *l);
+
+/* ---- memory.c, atomic.c and mbarrier.c ---- */
+
+#define PTX_WORDS(class) (PTX_SET(class##16) | PTX_SET(class##32) | PTX_SET(class##64))
+#define PTX_MEMORY_TYPES                                                                                     \
+    (PTX_WORDS(B) | PTX_WORDS(U) | PTX_WORDS(S) | PTX_WORDS(F) | PTX_SET(B8) | PTX_SET(U8) | PTX_SET(S8) |   \
+     PTX_SET(B128) | PTX_SET(F16X2) | PTX_SET(BF16) | PTX_SET(BF16X2))
+#define PTX_POINTER_TYPES (PTX_SET(U32) | PTX_SET(U64))
+
+/* Takes an instruction's order and scope. Returns whether it had an order other than .weak. */
+bool coload_ptx_take_order(ptx_lowering *l);
+/* Takes the cache hints. With .L2::cache_hint, a last operand beyond those `required` is a policy. Returns
+ * the number of the others. */
+uint32_t coload_ptx_take_hints(ptx_lowering *l, uint32_t required);
+void coload_ptx_require_writable(ptx_lowering *l, const ir_access *access);
+/* Sets the access's width and count for `length` values of `type`. */
+void coload_ptx_shape_access(ptx_lowering *l, ir_access *access, ptx_type type, uint32_t length);
+
+typedef struct ptx_atomic {
+    ir_atomic operation;
+    ptx_type type;
+} ptx_atomic;
+
+ptx_atomic coload_ptx_take_atomic(ptx_lowering *l, bool has_result);
+/* One value of the operation's type, or with CAS two, at an access that is shaped for one. */
+void coload_ptx_update(ir_builder *b, ptx_atomic atomic, const ir_access *access, ir_value *const *data,
+                       ir_value **out_old);
+
+/* Counts `bytes` as transferred on the mbarrier at operand number `index`. */
+void coload_ptx_complete_bytes(ptx_lowering *l, uint32_t index, ptx_space space, ir_value *bytes);
+
+#endif

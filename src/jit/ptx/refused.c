@@ -1,0 +1,27 @@
+/* Instructions that are known and not implemented. Each fails only the kernels that reach it. */
+#include "jit/ptx/lower.h"
+
+#define TEXTURES "textures and surfaces are not implemented"
+#define TENSOR_MAPS "tensor maps (TMA) are not implemented"
+
+static const ptx_opcode rows[] = {
+    {.name = "tex", .note = TEXTURES},
+    {.name = "tld4", .note = TEXTURES},
+    {.name = "txq", .note = TEXTURES},
+    {.name = "istypep", .note = TEXTURES},
+    {.name = "suld", .note = TEXTURES},
+    {.name = "sust", .note = TEXTURES},
+    {.name = "sured", .note = TEXTURES},
+    {.name = "suq", .note = TEXTURES},
+    {.name = "cp.async.bulk.tensor", .note = TENSOR_MAPS},
+    {.name = "cp.async.bulk.prefetch.tensor", .note = TENSOR_MAPS},
+    {.name = "cp.reduce.async.bulk.tensor", .note = TENSOR_MAPS},
+    {.name = "tensormap", .note = TENSOR_MAPS},
+    {.name = "wgmma", .note = "warpgroup matrix operations are not implemented; build for sm_90, not sm_90a"},
+    {.name = "multimem", .note = "there is no multicast memory"},
+    {.name = "tcgen05", .note = "tensor memory (sm_100) is not implemented"},
+    {.name = "clusterlaunchcontrol", .note = "cancelling clusters (sm_100) is not implemented"},
+    {.name = "st.bulk", .note = "bulk stores (sm_100) are not implemented"},
+};
+
+PTX_FAMILY(refused, "Refused", rows);
