@@ -1,5 +1,25 @@
-foreach(part ir soft ptx)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
+# LLVM's own CMake package needs a C++ compiler, so ask llvm-config instead.
+find_program(COLOAD_LLVM_CONFIG NAMES llvm-config-22 llvm-config-21 llvm-config-20 llvm-config-19 llvm-config)
+foreach(question version includedir libfiles)
+    if(COLOAD_LLVM_CONFIG)
+        execute_process(COMMAND ${COLOAD_LLVM_CONFIG} --link-shared --${question}
+            OUTPUT_VARIABLE llvm_${question} OUTPUT_STRIP_TRAILING_WHITESPACE)
     endif()
 endforeach()
+if(NOT llvm_libfiles OR llvm_version VERSION_LESS 19)
+    unset(COLOAD_LLVM_CONFIG CACHE)
+    message(FATAL_ERROR "The CPU device needs the shared library of LLVM 19 or later (Debian: llvm-22-dev). "
+        "Install it, name its llvm-config with -DCOLOAD_LLVM_CONFIG=PATH, or build without by -DCOLOAD_JIT=OFF.")
+endif()
+add_library(coload_llvm INTERFACE IMPORTED)
+target_include_directories(coload_llvm INTERFACE ${llvm_includedir})
+target_link_libraries(coload_llvm INTERFACE ${llvm_libfiles})
+
+add_subdirectory(ir)
+add_subdirectory(llvm)
+add_subdirectory(soft)
+add_subdirectory(ptx)
+
+add_library(coload-jit MODULE plugin.c)
+target_link_libraries(coload-jit PRIVATE coload_jit_llvm coload_jit_ptx)
+target_link_options(coload-jit PRIVATE LINKER:--exclude-libs,ALL)

@@ -161,6 +161,9 @@ uint64_t coload_ir_fold(ir_op op, unsigned width, uint64_t x, uint64_t y, uint64
 _Noreturn void coload_ir_fail(const ir_program *program, coload_status status, const char *format, ...)
     COLOAD_PRINTF(3, 4);
 
+/* Runs a step with the arena's escape set, and returns the status with which it left. */
+coload_status coload_ir_attempt(coload_arena *arena, void (*step)(void *), void *context);
+
 /* ---- Functions, blocks and registers ---- */
 
 /* Adds a function with an empty entry block. The arrays are copied; the name is not. */

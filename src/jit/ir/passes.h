@@ -65,6 +65,9 @@ ir_plans coload_ir_prepare(ir_program *program);
  * the blocks that each block dominates, are adjacent, and only latches branch backward. ---- */
 void coload_ir_structure(ir_function *function);
 
+/* The place of `from` among the predecessors of `to`. */
+uint32_t coload_ir_edge_index(const ir_block *from, const ir_block *to);
+
 /* NULL stands for the whole function. */
 static inline bool coload_ir_loop_holds(const ir_loop *loop, const ir_block *block) {
     return !loop || (block->id >= loop->header->id && block->id <= loop->latch->id);
@@ -122,6 +125,9 @@ bool coload_ir_is_waiting(const ir_plan *plan, const ir_block *running, const ir
 /* ---- waits.c: finds polling loops and the places where a wave may be split. True if the kernel's waves
  * never wait for each other. ---- */
 bool coload_ir_find_waits(const ir_program *program, ir_plan *plans);
+
+/* Whether lanes other than the active ones may be alive: waiting at a later block, or in a caller. */
+bool coload_ir_may_be_partial(const ir_plan *plan, const ir_block *block);
 
 /* Whether a collective operation has to look for members that are not active. */
 bool coload_ir_must_meet(const ir_plan *plan, const ir_value *collective);

@@ -224,7 +224,8 @@ static void choice(const ir_analysis *a, const ir_value *value, const spread *in
 
 static void extension(const ir_analysis *a, const ir_value *value, const spread *in, spread *out) {
     keep_low_bits(a, &in[0], in[0].aligned, out);
-    if (out->groups == in[0].groups || groups_above(a, &in[0], 0) || value->width != 64 || in[0].width != 32)
+    bool few_groups = out->groups && out->groups <= COLOAD_MAX(in[0].groups, a->lanes / 16);
+    if (few_groups || groups_above(a, &in[0], 0) || value->width != 64 || in[0].width != 32)
         return;
     /* Suppose that no group wraps, and have the emitter test for it. */
     unsigned size = a->lanes / in[0].groups;

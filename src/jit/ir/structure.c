@@ -338,3 +338,15 @@ void coload_ir_structure(ir_function *function) {
     find_dominators(function);
     renumber(&s, lay_out(&s));
 }
+
+uint32_t coload_ir_edge_index(const ir_block *from, const ir_block *to) {
+    uint32_t low = 0, high = to->predecessor_count - 1;
+    while (low < high) { /* They are in order. */
+        uint32_t middle = low + (high - low) / 2;
+        if (to->predecessors[middle]->id < from->id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -53,8 +53,7 @@ static bool waits_for_waves(const ir_value *value) {
            (value->op == IR_JUMP && coload_ir_is_latch(value->block) && value->block->loop->polls);
 }
 
-/* Lanes other than the active ones may be alive: waiting at a later block, or in a caller. */
-static bool may_be_partial(const ir_plan *plan, const ir_block *block) {
+bool coload_ir_may_be_partial(const ir_plan *plan, const ir_block *block) {
     return plan->function->id != 0 || plan->flows[block->id].waiting_count != 0;
 }
 
@@ -72,7 +71,8 @@ static waits find_waits(const ir_plan *plan, bool calls_split) {
     IR_FOR_BLOCKS (block, plan->function) {
         IR_FOR_VALUES (value, block) {
             found.for_waves = found.for_waves || waits_for_waves(value);
-            bool splits = may_be_partial(plan, block) && (waits_for_waves(value) || waits_for_members(value));
+            bool splits =
+                coload_ir_may_be_partial(plan, block) && (waits_for_waves(value) || waits_for_members(value));
             if (!found.first_split && (splits || (calls_split && value->op == IR_CALL)))
                 found.first_split = block;
         }

@@ -1,0 +1,61 @@
+/* The plug-in's entry point: front end, passes, LLVM. */
+#include "jit/llvm/backend.h"
+#include "jit/ptx/frontend.h"
+#include "object/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+COLOAD_API coload_compile_fn coload_jit_compile;
+
+typedef struct compilation {
+    const coload_compile_job *job;
+    ir_program program;
+    ir_plans plans;
+} compilation;
+
+static void lower_and_prepare(void *context) {
+    compilation *c = context;
+    const coload_image *image = c->job->image->image;
+    if (image->kind != COLOAD_IMAGE_PTX)
+        coload_ir_fail(&c->program, COLOAD_UNSUPPORTED, "%s is not PTX, which the CPU device needs",
+                       image->name);
+    coload_ptx_lower(&c->program, c->job->image, c->job->kernel);
+    c->plans = coload_ir_prepare(&c->program);
+}
+
+static void dump_plans(const compilation *c) {
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return;
+    IR_FOR_FUNCTIONS (function, &c->program)
+        coload_ir_print(out, &c->plans.of[function->id]);
+    if (fclose(out) == 0)
+        c->job->dump("wave IR", text);
+    free(text);
+}
+
+static coload_status compile(compilation *c, coload_code **out_code) {
+    COLOAD_TRY(coload_ir_attempt(c->program.arena, lower_and_prepare, c));
+    if (c->job->dump)
+        dump_plans(c);
+    COLOAD_TRY(coload_llvm_compile(&c->program, &c->plans, c->job, out_code));
+    (*out_code)->wave_size = c->program.wave_size;
+    (*out_code)->local_size = c->program.local_size;
+    (*out_code)->sequential = c->plans.sequential;
+    return COLOAD_OK;
+}
+
+coload_status coload_jit_compile(const coload_compile_job *job, coload_code **out_code, char **out_message) {
+    coload_arena arena = {0};
+    compilation c = {.job = job,
+                     .program = {.arena = &arena, .block = {job->block[0], job->block[1], job->block[2]}}};
+    *out_code = NULL;
+    coload_status status = compile(&c, out_code);
+    coload_arena_free(&arena);
+    /* The plug-in has a copy of the base layer, and so a message of its own. */
+    *out_message = status == COLOAD_OK ? NULL : strdup(coload_last_error());
+    return status;
+}
