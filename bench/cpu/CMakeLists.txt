@@ -1,0 +1,28 @@
+# The programs and the PTX that compare.py needs.
+find_package(OpenCL REQUIRED)
+find_program(COLOAD_CLANG NAMES clang-22 clang-21 clang-20 clang-19 REQUIRED)
+find_program(COLOAD_NVCC nvcc PATHS /usr/local/cuda/bin)
+
+add_executable(cpu_timer coload_peer.c core_cases.c more_cases.c opencl_peer.c timer.c)
+target_link_libraries(cpu_timer PRIVATE coload OpenCL::OpenCL m)
+
+set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels)
+file(GLOB sources ${kernels}/*.h)
+set(compilers clang)
+set(clang_command ${COLOAD_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-feature=+ptx78
+    -nocudainc -nocudalib -Wno-unknown-cuda-version -include ${kernels}/no_sdk.h -O3 -S)
+if(COLOAD_NVCC)
+    list(APPEND compilers nvcc)
+    set(nvcc_command ${COLOAD_NVCC} -x cu -arch=sm_80 -ptx)
+endif()
+set(outputs)
+foreach(compiler ${compilers})
+    foreach(name all first)
+        add_custom_command(OUTPUT ${name}.${compiler}.ptx
+            COMMAND ${${compiler}_command} ${kernels}/${name}.h -o ${name}.${compiler}.ptx
+            DEPENDS ${sources}
+            VERBATIM)
+        list(APPEND outputs ${name}.${compiler}.ptx)
+    endforeach()
+endforeach()
+add_custom_target(cpu_bench_programs ALL DEPENDS cpu_timer ${outputs})

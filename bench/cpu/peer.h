@@ -1,0 +1,28 @@
+/* A way to run kernels on the CPU. One is open in a process, with one kernel at a time. */
+#ifndef BENCH_PEER_H
+#define BENCH_PEER_H
+
+#include "cases.h"
+
+typedef struct bench_peer {
+    /* `path` is PTX for coload, and source for OpenCL, whose platform has the number `index`. */
+    void (*open)(int index, const char *path);
+    /* A buffer that holds a copy of `bytes`. */
+    void *(*upload)(const void *bytes, size_t size);
+    void (*download)(void *buffer, void *bytes, size_t size);
+    void (*release)(void *buffer);
+    /* `values` points to each scalar, or to each result of `upload`, and outlives the runs. */
+    void (*select)(const bench_case *test, size_t count, void *const *values, const size_t *sizes);
+    /* Launches, and waits. */
+    void (*run)(void);
+} bench_peer;
+
+extern const bench_peer coload_peer, opencl_peer;
+
+/* Prints the number and name of each platform that has a CPU device. */
+void list_opencl_platforms(void);
+
+/* Any failure ends the process. */
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif
