@@ -1,0 +1,65 @@
+# Short cuts over CMake, which packagers can use directly. On Debian, each goal first installs the packages that
+# it lacks, and says which; INSTALL_PACKAGES=no turns that off.
+#
+#   make            build/coload and the library
+#   make demo       compile a kernel, then load, launch and verify it from C
+#   make test       all tests; TESTS=REGEX picks some
+#   make bench      the benchmarks, beside their peers
+#   make lint       clang-format, clang-tidy, ruff, mypy and shellcheck
+#   make sanitize   the tests and a short fuzz pass, under ASan and UBSan
+#   make clean
+
+BUILD ?= build
+TOOLS ?= .tools
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+INSTALL_PACKAGES ?= yes
+export INSTALL_PACKAGES
+
+# $(call build,FOLDER,CMAKE OPTIONS,TARGET). A folder that CMake has set up keeps its generator.
+define build
+	@cmake -S . -B "$(1)" $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) $(CMAKE_FLAGS)
+	@cmake --build "$(1)" --parallel $(JOBS) --target $(3)
+endef
+
+# $(call run_tests,FOLDER)
+run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error $(if $(TESTS),-R '$(TESTS)')
+
+TEST_OPTIONS = -DCOLOAD_TESTS=ON -DCOLOAD_EXAMPLES=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))"
+SANITIZE_OPTIONS = -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=address,undefined -DCOLOAD_FUZZ=ON
+
+.PHONY: all demo test bench lint sanitize clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	$(call build,$(BUILD),,all)
+
+demo:
+	@scripts/install-packages build kernels
+	$(call build,$(BUILD),-DCOLOAD_EXAMPLES=ON,demo)
+
+test:
+	@scripts/install-packages build kernels test
+	@scripts/install-test-tools "$(TOOLS)"
+	$(call build,$(BUILD),$(TEST_OPTIONS),all)
+	$(call run_tests,$(BUILD))
+
+bench:
+	@scripts/install-packages build kernels bench
+	$(call build,$(BUILD),-DCOLOAD_BENCH=ON,bench)
+
+lint:
+	@scripts/install-packages build kernels test bench lint
+	@scripts/install-test-tools "$(TOOLS)"
+	$(call build,$(BUILD),$(TEST_OPTIONS) -DCOLOAD_BENCH=ON,all)
+	scripts/lint "$(BUILD)" "$(TOOLS)" $(JOBS)
+
+sanitize:
+	@scripts/install-packages build kernels test sanitize
+	@scripts/install-test-tools "$(TOOLS)"
+	$(call build,$(BUILD)-sanitize,$(TEST_OPTIONS) $(SANITIZE_OPTIONS),all)
+	$(call run_tests,$(BUILD)-sanitize)
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize"

@@ -1,0 +1,18 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+
+# The examples are also the proof that the public headers are strict C99.
+set(CMAKE_C_STANDARD 99)
+add_compile_options(-pedantic)
+
+foreach(name vector_add mul_two)
+    coload_bundle_kernel(${name}_kernel.c ${name})
+    add_executable(${name} ${name}.c ${name}.bundle)
+    target_link_libraries(${name} PRIVATE coload::coload)
+endforeach()
+
+add_custom_target(demo COMMAND vector_add vector_add.bundle USES_TERMINAL)
+
+if(COLOAD_TESTS)
+    coload_test(example_vector_add vector_add vector_add.bundle)
+    coload_test(example_mul_two mul_two mul_two.bundle)
+endif()

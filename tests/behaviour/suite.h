@@ -1,0 +1,55 @@
+/* The behaviour suite: what the public API promises, written once and run on a device of each back end. */
+#ifndef COLOAD_TESTS_BEHAVIOUR_SUITE_H
+#define COLOAD_TESTS_BEHAVIOUR_SUITE_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <coload/coload.h>
+#include <stdbool.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Opened by main, for all tests. */
+extern const char *device_id, *kernels_path;
+extern coload_device *device;
+extern coload_module *module;
+
+#define OK(call) check_status((call), COLOAD_OK, "", __FILE__, __LINE__)
+
+/* The call gives that status, and its message holds that text. */
+#define FAILS(call, status, text) check_status((call), (status), (text), __FILE__, __LINE__)
+void check_status(coload_status actual, coload_status expected, const char *text, const char *file, int line);
+
+/* The latest message holds the text. */
+#define MESSAGE_HAS(text) FAILS(COLOAD_INTERNAL_ERROR, COLOAD_INTERNAL_ERROR, text)
+
+coload_kernel *kernel_named(const char *name);
+
+/* Skips the test, saying why, unless the condition holds. */
+void require(bool condition, const char *reason);
+bool backend_is(const char *name);
+
+/* Device memory between two guard zones; `contents` may be NULL for zeros. */
+void *guarded_buffer(const void *contents, size_t size);
+
+/* Checks the contents, unless `expected` is NULL, and the guards, then frees the buffer. */
+void check_and_free(void *buffer, const void *expected, size_t size);
+
+/* Each runs one file's tests, and returns the number that failed. */
+int run_device_tests(void);
+int run_module_tests(void);
+int run_launch_tests(void);
+int run_memory_tests(void);
+int run_stream_tests(void);
+int run_process_tests(void);
+int run_cuda_tests(void);
+
+/* Plays one of process.c's scenes, in a process of its own. */
+int play_scene(const char *name);
+
+#endif
