@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/ColoadEmbed.cmake)
 
 # The examples are also the proof that the public headers are strict C99.
 set(CMAKE_C_STANDARD 99)
@@ -10,9 +11,15 @@ foreach(name vector_add mul_two)
     target_link_libraries(${name} PRIVATE coload::coload)
 endforeach()
 
+coload_bundle_kernel(add_one_kernel.c add_one)
+add_executable(add_one add_one.c)
+target_link_libraries(add_one PRIVATE coload::coload)
+coload_embed(add_one NAME add_one_image FILE ${CMAKE_CURRENT_BINARY_DIR}/add_one.bundle)
+
 add_custom_target(demo COMMAND vector_add vector_add.bundle USES_TERMINAL)
 
 if(COLOAD_TESTS)
     coload_test(example_vector_add vector_add vector_add.bundle)
+    coload_test(example_add_one add_one)
     coload_test(example_mul_two mul_two mul_two.bundle)
 endif()

@@ -22,13 +22,14 @@ static inline void run_and_verify(coload_device *device, coload_module *module, 
     check(coload_memory_copy(device, values, buffer, sizeof values));
     check(coload_memory_free(device, buffer));
 
-    printf("%s on %s: 1 2 3 4 -> %d %d %d %d\n", name, coload_device_describe(device)->id, values[0], values[1],
-           values[2], values[3]);
+    printf("%s on %s: 1 2 3 4 -> %d %d %d %d\n", name, coload_device_describe(device)->id, values[0],
+           values[1], values[2], values[3]);
     if (memcmp(values, expected, sizeof values) != 0)
         exit(EXIT_FAILURE);
 }
 
-static inline void on_every_device(void (*visit)(coload_device *device, const char *path), const char *path) {
+static inline void on_every_device(void (*visit)(coload_device *device, const char *source),
+                                   const char *source) {
     for (size_t i = 0; coload_backend_name(i); i++) {
         int count;
         coload_status status = coload_device_count(coload_backend_name(i), &count);
@@ -39,7 +40,7 @@ static inline void on_every_device(void (*visit)(coload_device *device, const ch
             coload_device *device;
             snprintf(id, sizeof id, "%s:%d", coload_backend_name(i), index);
             check(coload_device_open(id, &device));
-            visit(device, path);
+            visit(device, source);
             coload_device_close(device);
         }
     }
