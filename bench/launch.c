@@ -1,8 +1,8 @@
 /* The host's time for a checked COLOAD_LAUNCH over that for a bare cuLaunchKernel of the same function.
  *
- * Short batches of each take turns, so that both meet the same clocks and an almost empty queue, and the figure
- * is the median of the ratios of neighbours. coload is timed twice: as in a program that has made the context
- * current, which cuLaunchKernel needs, and as in one that never has. */
+ * Short batches of each take turns, so that both meet the same clocks and an almost empty queue, and the
+ * figure is the median of the ratios of neighbours. coload is timed twice: as in a program that has made the
+ * context current, which cuLaunchKernel needs, and as in one that never has. */
 #include "../tests/behaviour/libcuda.h"
 
 #include <coload/coload.h>
@@ -36,7 +36,8 @@ static double now(void) {
 /* Microseconds for each launch. */
 static double time_batch(int way, void *context, coload_kernel *kernel, coload_stream *stream) {
     coload_launch_shape shape = {.grid = {1}, .block = {32}, .stream = stream};
-    void *function = coload_kernel_native(kernel), *native = coload_stream_native(stream), *out = NULL, *in = NULL;
+    void *function = coload_kernel_native(kernel), *native = coload_stream_native(stream), *out = NULL,
+         *in = NULL;
     int failed = cuda.cuCtxSetCurrent(way == NO_CONTEXT ? NULL : context);
     double start = now();
     for (int n = 0; n < BATCH; n++) {
@@ -66,7 +67,8 @@ static double median(double values[ROUNDS]) {
 }
 
 int main(void) {
-    static const char *const names[WAYS] = {"cuLaunchKernel", "COLOAD_LAUNCH", "COLOAD_LAUNCH, no current context"};
+    static const char *const names[WAYS] = {"cuLaunchKernel", "COLOAD_LAUNCH",
+                                            "COLOAD_LAUNCH, no current context"};
     static double times[WAYS][ROUNDS], ratios[WAYS][ROUNDS];
     coload_device *device = NULL;
     coload_module *module = NULL;
@@ -94,10 +96,12 @@ int main(void) {
     }
 
     const coload_device_info *info = coload_device_describe(device);
-    printf("Launch overhead on %s, %s; the target is a ratio of at most %.2f.\n", info->name, info->driver, target);
+    printf("Launch overhead on %s, %s; the target is a ratio of at most %.2f.\n", info->name, info->driver,
+           target);
     for (int way = 0; way < WAYS; way++) {
         double ratio = median(ratios[way]);
-        printf("  %-34s %6.3f us  %.3f%s\n", names[way], median(times[way]), ratio, ratio > target ? "  missed" : "");
+        printf("  %-34s %6.3f us  %.3f%s\n", names[way], median(times[way]), ratio,
+               ratio > target ? "  missed" : "");
     }
     coload_stream_destroy(stream);
     coload_module_unload(module);

@@ -1,7 +1,14 @@
 # Each folder below is one suite. A test program that exits with 77 has skipped, and has said why.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(COLOAD_TEST_TOOLS "" CACHE PATH "The folder that scripts/install-test-tools has filled")
+if(EXISTS ${COLOAD_TEST_TOOLS}/python/bin/python)
+    set(Python3_EXECUTABLE ${COLOAD_TEST_TOOLS}/python/bin/python)
+endif()
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-find_program(COLOAD_CLANG NAMES clang-22 clang-21 clang-20 clang-19 REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+
+# Where NVIDIA's headers and programs may be: in their wheels, or in a toolkit.
+set(COLOAD_CUDA_ROOTS ${Python3_SITELIB}/nvidia/cu13 /usr/local/cuda)
 
 # coload_test(NAME COMMAND...): a test whose kernel cache stays inside the build folder.
 function(coload_test name)

@@ -41,6 +41,15 @@ static void print_device(const coload_device_info *info, bool is_default) {
            (double)info->memory_bytes / (1 << 30), info->max_shared_bytes / 1024, info->driver);
 }
 
+static void print_reason(const char *id, const char *reason) {
+    fflush(stdout);
+    for (const char *line = reason; *line; id = "") {
+        int length = (int)strcspn(line, "\n");
+        fprintf(stderr, "%-8s %.*s\n", id, length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
 /* Where the results go: into the two arrays, or to the terminal if they are NULL. */
 typedef struct listing {
     const coload_device *default_device;
@@ -52,8 +61,8 @@ static void note_unavailable(const listing *list, const char *id, coload_status 
         json_array_append_new(list->unavailable,
                               json_pack("{ss ss so}", "id", id, "status", coload_status_name(status),
                                         "reason", coload_cli_json_string(reason)));
-    else if (fflush(stdout) == 0)
-        fprintf(stderr, "%-8s %s\n", id, reason);
+    else
+        print_reason(id, reason);
 }
 
 static void list_backend(const listing *list, const char *backend) {

@@ -53,7 +53,8 @@ TEST(works_with_the_callers_stream_and_memory) {
     OK(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.stream = stream}, counter));
     coload_stream_destroy(stream);
     assert_int_equal(cuda.cuLaunchKernel(coload_kernel_native(kernel), 1, 1, 1, 10, 1, 1, 0, native,
-                                         (void *[]){(void *)&counter}, NULL), 0);
+                                         (void *[]){(void *)&counter}, NULL),
+                     0);
     assert_int_equal(cuda.cuStreamSynchronize(native), 0);
     unsigned count = 0;
     OK(coload_memory_copy(device, &count, counter, sizeof count));
@@ -69,7 +70,8 @@ TEST(works_with_the_callers_stream_and_memory) {
 static coload_status load_kernel(const char *version, const char *body) {
     char text[256];
     coload_module *loaded = NULL;
-    snprintf(text, sizeof text, ".version %s\n.target sm_52\n.address_size 64\n.entry k() {\n%s\n}\n", version, body);
+    snprintf(text, sizeof text, ".version %s\n.target sm_52\n.address_size 64\n.entry k() {\n%s\n}\n",
+             version, body);
     return coload_module_load(device, text, strlen(text), NULL, &loaded);
 }
 
@@ -79,7 +81,8 @@ TEST(ptx_newer_than_the_driver_names_both_versions) {
 }
 
 TEST(a_refusal_has_the_drivers_error_and_its_log) {
-    FAILS(load_kernel("7.0", ".reg .f16 %h;\ntanh.approx.f16 %h, %h;"), COLOAD_MALFORMED, "CUDA_ERROR_INVALID_PTX");
+    FAILS(load_kernel("7.0", ".reg .f16 %h;\ntanh.approx.f16 %h, %h;"), COLOAD_MALFORMED,
+          "CUDA_ERROR_INVALID_PTX");
     MESSAGE_HAS("line 6");
 }
 

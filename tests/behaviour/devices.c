@@ -38,7 +38,8 @@ TEST(the_environment_chooses_the_default) {
 }
 
 TEST(refuses_what_is_not_a_device) {
-    static const char *const wrong[] = {"", "gpu", "cpu:", "cpu:-1", "cpu:1x", "cpu:0:0", "cpu:99999999999999999999"};
+    static const char *const wrong[] = {
+        "", "gpu", "cpu:", "cpu:-1", "cpu:1x", "cpu:0:0", "cpu:99999999999999999999"};
     coload_device *other = device;
     for (size_t i = 0; i < COUNT(wrong); i++)
         FAILS(coload_device_open(wrong[i], &other), COLOAD_INVALID_ARGUMENT, "cuda, hip or cpu");
@@ -63,10 +64,11 @@ TEST(objects_keep_their_device_open) {
     coload_device_close(other);
 
     OK(coload_module_kernel(own, "nothing", &kernel));
-    coload_launch_shape shape = {.stream = stream};
-    OK(COLOAD_LAUNCH(kernel, &shape));
     coload_module_unload(own);
+    unsigned char byte = 0;
+    OK(coload_memory_set_async(stream, &byte, 7, 1));
     OK(coload_stream_wait(stream));
+    assert_int_equal(byte, 7);
     coload_stream_destroy(stream);
 }
 

@@ -1,4 +1,5 @@
-// The kernels of the behaviour and command-line tests, for NVIDIA and AMD alike. C++ only for the names' sake.
+// The kernels of the behaviour and command-line tests, for NVIDIA and AMD alike. C++ only for the names'
+// sake.
 #include <gpuintrin.h>
 
 static unsigned global_index() {
@@ -11,10 +12,13 @@ __gpu_kernel void vector_add(float *out, const float *a, const float *b, int n) 
         out[i] = a[i] + b[i];
 }
 
-// Outside CUDA and HIP, clang will not make kernels of a template, so these borrow the symbols of ops::fill<T>.
-#define FILL(T, code) \
-    __gpu_kernel void fill(T *out, T value) __asm__("_ZN3ops4fillI" code "EEvPT_S1_"); \
-    __gpu_kernel void fill(T *out, T value) { out[global_index()] = value; }
+// Outside CUDA and HIP, clang will not make kernels of a template, so these borrow the symbols of
+// ops::fill<T>.
+#define FILL(T, code)                                                                                        \
+    __gpu_kernel void fill(T *out, T value) __asm__("_ZN3ops4fillI" code "EEvPT_S1_");                       \
+    __gpu_kernel void fill(T *out, T value) {                                                                \
+        out[global_index()] = value;                                                                         \
+    }
 FILL(int, "i")
 FILL(unsigned char, "h")
 FILL(double, "d")
@@ -34,9 +38,11 @@ struct pair {
 
 extern "C" {
 
-__gpu_kernel void nothing() {}
+__gpu_kernel void nothing() {
+}
 
-__gpu_kernel void leave_alone(void *) {}
+__gpu_kernel void leave_alone(void *) {
+}
 
 __gpu_kernel void increment(unsigned *counter) {
     __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);

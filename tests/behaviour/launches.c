@@ -21,7 +21,8 @@ static const double mixed_results[] = {-3, 1099511627776, -300, 7, 0.125, 2.5};
 static const coload_launch_shape one_thread;
 
 static mixed_arguments new_mixed_arguments(void) {
-    return (mixed_arguments){guarded_buffer(NULL, sizeof mixed_results), -3, 1LL << 40, -300, {7, 0.125}, 2.5F};
+    return (mixed_arguments){
+        guarded_buffer(NULL, sizeof mixed_results), -3, 1LL << 40, -300, {7, 0.125}, 2.5F};
 }
 
 TEST(adds_vectors_with_a_partial_last_block) {
@@ -32,7 +33,8 @@ TEST(adds_vectors_with_a_partial_last_block) {
         y[i] = (float)(N - 2 * i);
         sum[i] = x[i] + y[i];
     }
-    void *a = guarded_buffer(x, sizeof x), *b = guarded_buffer(y, sizeof y), *out = guarded_buffer(NULL, sizeof sum);
+    void *a = guarded_buffer(x, sizeof x), *b = guarded_buffer(y, sizeof y),
+         *out = guarded_buffer(NULL, sizeof sum);
     coload_launch_shape shape = {.grid = {4}, .block = {256}};
     OK(COLOAD_LAUNCH(kernel_named("vector_add"), &shape, out, a, b, (int){N}));
     check_and_free(out, sum, sizeof sum);
@@ -48,7 +50,8 @@ TEST(takes_arguments_by_the_macro) {
 
 TEST(takes_an_array_of_pointers) {
     mixed_arguments v = new_mixed_arguments();
-    OK(coload_launch(kernel_named("mixed"), &one_thread, (void *[]){(void *)&v.out, &v.a, &v.b, &v.c, &v.d, &v.e}));
+    OK(coload_launch(kernel_named("mixed"), &one_thread,
+                     (void *[]){(void *)&v.out, &v.a, &v.b, &v.c, &v.d, &v.e}));
     check_and_free(v.out, mixed_results, sizeof mixed_results);
     OK(coload_launch(kernel_named("nothing"), &one_thread, NULL));
 }
@@ -73,7 +76,8 @@ TEST(refuses_wrong_arguments) {
     FAILS(COLOAD_LAUNCH(kernel, &one_thread, data, too_wide), COLOAD_INVALID_ARGUMENT,
           "argument 2 of scale(float*, float) has 8 bytes, but the kernel takes 4");
     FAILS(coload_launch(kernel, &one_thread, NULL), COLOAD_INVALID_ARGUMENT, "argument 1");
-    FAILS(coload_launch(kernel, &one_thread, (void *[]){(void *)&data, NULL}), COLOAD_INVALID_ARGUMENT, "argument 2");
+    FAILS(coload_launch(kernel, &one_thread, (void *[]){(void *)&data, NULL}), COLOAD_INVALID_ARGUMENT,
+          "argument 2");
     FAILS(coload_launch_packed(kernel, &one_thread, packed, 11), COLOAD_INVALID_ARGUMENT, "takes 12 bytes");
     FAILS(coload_launch_packed(kernel, &one_thread, packed, 17), COLOAD_INVALID_ARGUMENT, "has 17");
 }
@@ -129,8 +133,8 @@ TEST(dynamic_shared_memory_needs_no_opting_in) {
         check_and_free(data, words, sizes[i]);
         test_free(words);
     }
-    FAILS(coload_kernel_warm_up(kernel, &(coload_launch_shape){.shared_bytes = most + 1}), COLOAD_INVALID_ARGUMENT,
-          "4096 static bytes");
+    FAILS(coload_kernel_warm_up(kernel, &(coload_launch_shape){.shared_bytes = most + 1}),
+          COLOAD_INVALID_ARGUMENT, "4096 static bytes");
 }
 
 TEST(warming_up_runs_nothing) {

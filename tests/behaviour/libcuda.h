@@ -6,18 +6,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LIBCUDA_CALLS(CALL) \
-    CALL(cuCtxCreate_v2, void **, unsigned, int) \
-    CALL(cuCtxDestroy_v2, void *) \
-    CALL(cuCtxGetCurrent, void **) \
-    CALL(cuCtxSetCurrent, void *) \
-    CALL(cuDevicePrimaryCtxRelease_v2, int) \
-    CALL(cuDevicePrimaryCtxRetain, void **, int) \
-    CALL(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **) \
-    CALL(cuMemAlloc_v2, void **, size_t) \
-    CALL(cuMemFree_v2, void *) \
-    CALL(cuStreamCreate, void **, unsigned) \
-    CALL(cuStreamDestroy_v2, void *) \
+#define LIBCUDA_CALLS(CALL)                                                                                  \
+    CALL(cuCtxCreate_v2, void **, unsigned, int)                                                             \
+    CALL(cuCtxDestroy_v2, void *)                                                                            \
+    CALL(cuCtxGetCurrent, void **)                                                                           \
+    CALL(cuCtxSetCurrent, void *)                                                                            \
+    CALL(cuDevicePrimaryCtxRelease_v2, int)                                                                  \
+    CALL(cuDevicePrimaryCtxRetain, void **, int)                                                             \
+    CALL(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
+         void *, void **, void **)                                                                           \
+    CALL(cuMemAlloc_v2, void **, size_t)                                                                     \
+    CALL(cuMemFree_v2, void *)                                                                               \
+    CALL(cuStreamCreate, void **, unsigned)                                                                  \
+    CALL(cuStreamDestroy_v2, void *)                                                                         \
     CALL(cuStreamSynchronize, void *)
 
 typedef struct libcuda {

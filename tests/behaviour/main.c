@@ -11,11 +11,12 @@ const char *device_id, *kernels_path;
 coload_device *device;
 coload_module *module;
 
-void check_status(coload_status actual, coload_status expected, const char *text, const char *file, int line) {
+void check_status(coload_status actual, coload_status expected, const char *text, const char *file,
+                  int line) {
     if (actual == expected && strstr(coload_last_error(), text))
         return;
-    print_error("%s:%d: expected %s and \"%s\", but got %s and \"%s\"\n", file, line, coload_status_name(expected),
-                text, coload_status_name(actual), coload_last_error());
+    print_error("%s:%d: expected %s and \"%s\", but got %s and \"%s\"\n", file, line,
+                coload_status_name(expected), text, coload_status_name(actual), coload_last_error());
     fail();
     abort();
 }
@@ -42,7 +43,8 @@ void *guarded_buffer(const void *contents, size_t size) {
     OK(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, size + 2 * GUARD_SIZE, &whole));
     OK(coload_memory_set(device, whole, GUARD_BYTE, size + 2 * GUARD_SIZE));
     char *buffer = (char *)whole + GUARD_SIZE;
-    OK(contents ? coload_memory_copy(device, buffer, contents, size) : coload_memory_set(device, buffer, 0, size));
+    OK(contents ? coload_memory_copy(device, buffer, contents, size)
+                : coload_memory_set(device, buffer, 0, size));
     return buffer;
 }
 

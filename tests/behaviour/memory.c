@@ -44,7 +44,8 @@ TEST(kernels_use_mapped_memory_in_place) {
     void *address = NULL;
     OK(coload_memory_alloc(device, COLOAD_MEMORY_MAPPED, 3 * sizeof(int), &address));
     memcpy(address, (int[]){1, 2, 3}, 3 * sizeof(int));
-    OK(COLOAD_LAUNCH(kernel_named("scale(int*, int)"), &(coload_launch_shape){.block = {2}}, address, (int){7}));
+    OK(COLOAD_LAUNCH(kernel_named("scale(int*, int)"), &(coload_launch_shape){.block = {2}}, address,
+                     (int){7}));
     OK(coload_device_wait(device));
     assert_memory_equal(address, ((int[]){7, 14, 3}), 3 * sizeof(int));
     OK(coload_memory_free(device, address));
@@ -54,7 +55,8 @@ static void copy_there_and_back(const char *other_id) {
     unsigned char pattern[5000];
     fill_pattern(pattern, sizeof pattern);
     coload_device *other = NULL;
-    void *here = guarded_buffer(pattern, sizeof pattern), *back = guarded_buffer(NULL, sizeof pattern), *there = NULL;
+    void *here = guarded_buffer(pattern, sizeof pattern), *back = guarded_buffer(NULL, sizeof pattern),
+         *there = NULL;
     OK(coload_device_open(other_id, &other));
     OK(coload_memory_alloc(other, COLOAD_MEMORY_DEVICE, sizeof pattern, &there));
     OK(coload_memory_copy_between(other, there, device, here, sizeof pattern));
@@ -89,7 +91,8 @@ TEST(refuses_what_it_cannot_do) {
     void *address = NULL;
     FAILS(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, (size_t)1 << 55, &address), COLOAD_OUT_OF_MEMORY,
           "36028797018963968");
-    FAILS(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, SIZE_MAX, &address), COLOAD_OUT_OF_MEMORY, "negative");
+    FAILS(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, SIZE_MAX, &address), COLOAD_OUT_OF_MEMORY,
+          "negative");
     FAILS(coload_memory_alloc(device, (coload_memory_kind)9, 1, &address), COLOAD_INVALID_ARGUMENT, "9");
     OK(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, 64, &address));
     FAILS(coload_memory_copy(device, address, NULL, 4), COLOAD_INVALID_ARGUMENT, "from NULL");

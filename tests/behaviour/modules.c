@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 #define PTX_HEADER ".version 7.0\n.target sm_52\n.address_size 64\n"
-#define PTX_ANSWER(directive) \
-    ".visible .entry answer(.param .u64 out) " directive " {\n" \
-    "  .reg .u64 %address;\n" \
-    "  ld.param.u64 %address, [out];\n" \
-    "  st.u32 [%address], 42;\n" \
-    "  ret;\n" \
+#define PTX_ANSWER(directive)                                                                                \
+    ".visible .entry answer(.param .u64 out) " directive " {\n"                                              \
+    "  .reg .u64 %address;\n"                                                                                \
+    "  ld.param.u64 %address, [out];\n"                                                                      \
+    "  st.u32 [%address], 42;\n"                                                                             \
+    "  ret;\n"                                                                                               \
     "}"
 
 static void require_ptx(void) {
@@ -21,7 +21,8 @@ static void require_ptx(void) {
 }
 
 static coload_status load_text(const char *text, coload_module **out_module) {
-    return coload_module_load(device, text, strlen(text), &(coload_module_options){.name = "text.ptx"}, out_module);
+    return coload_module_load(device, text, strlen(text), &(coload_module_options){.name = "text.ptx"},
+                              out_module);
 }
 
 static void check_answer_and_unload(coload_module *loaded) {
@@ -60,7 +61,8 @@ TEST(describes_parameters_and_resources) {
     }
     const coload_kernel_usage *usage = coload_kernel_describe_usage(kernel_named("reverse"));
     assert_int_equal(usage->shared_bytes, 4096);
-    assert_int_equal(usage->max_dynamic_shared_bytes, coload_device_describe(device)->max_shared_bytes - 4096);
+    assert_int_equal(usage->max_dynamic_shared_bytes,
+                     coload_device_describe(device)->max_shared_bytes - 4096);
     assert_int_equal(usage->max_threads_per_block, 1024);
     assert_int_equal(usage->registers == 0, backend_is("cpu"));
     assert_int_equal(coload_kernel_native(kernel_named("reverse")) == NULL, backend_is("cpu"));
@@ -97,7 +99,8 @@ TEST(reads_nothing_past_the_end_of_ptx) {
     assert_int_equal(mprotect(pages + page, page, PROT_NONE), 0);
     const void *bytes = memcpy(pages + page - length, text, length);
     coload_module *loaded = NULL;
-    OK(coload_module_load(device, bytes, length, &(coload_module_options){.flags = COLOAD_MODULE_BORROW}, &loaded));
+    OK(coload_module_load(device, bytes, length, &(coload_module_options){.flags = COLOAD_MODULE_BORROW},
+                          &loaded));
     check_answer_and_unload(loaded);
 
     /* Without the flag, the bytes may go at once. */
@@ -109,8 +112,10 @@ TEST(reads_nothing_past_the_end_of_ptx) {
 TEST(loads_ptx_as_editors_save_it) {
     require_ptx();
     coload_module *loaded = NULL;
-    OK(load_text("\xef\xbb\xbf// Z\xc3\xbcrich\r\n.version 7.0\r\n.target sm_52\r\n.address_size 64\r\n" PTX_ANSWER(""),
-                 &loaded));
+    OK(load_text(
+        "\xef\xbb\xbf// Z\xc3\xbcrich\r\n.version 7.0\r\n.target sm_52\r\n.address_size 64\r\n" PTX_ANSWER(
+            ""),
+        &loaded));
     check_answer_and_unload(loaded);
 }
 
@@ -121,30 +126,36 @@ TEST(honours_a_required_block_and_launch_bounds) {
     void *out = NULL;
     OK(load_text(PTX_HEADER PTX_ANSWER(".reqntid 32, 2"), &loaded));
     OK(coload_module_kernel(loaded, "answer", &kernel));
-    FAILS(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.block = {64}}, out), COLOAD_INVALID_ARGUMENT, "requires 32,2,1");
+    FAILS(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.block = {64}}, out), COLOAD_INVALID_ARGUMENT,
+          "requires 32,2,1");
     check_answer_and_unload(loaded);
 
     OK(load_text(PTX_HEADER PTX_ANSWER(".maxntid 128"), &loaded));
     OK(coload_module_kernel(loaded, "answer", &kernel));
-    FAILS(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.block = {129}}, out), COLOAD_INVALID_ARGUMENT, "at most 128");
+    FAILS(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.block = {129}}, out), COLOAD_INVALID_ARGUMENT,
+          "at most 128");
     check_answer_and_unload(loaded);
 }
 
 TEST(refuses_what_is_not_code) {
     coload_module *loaded = module;
-    FAILS(coload_module_load_file(device, "no such file.ptx", NULL, &loaded), COLOAD_IO_ERROR, "no such file.ptx");
+    FAILS(coload_module_load_file(device, "no such file.ptx", NULL, &loaded), COLOAD_IO_ERROR,
+          "no such file.ptx");
     assert_null(loaded);
     FAILS(load_text("", &loaded), COLOAD_MALFORMED, "text.ptx");
     FAILS(load_text("Dear Sir,\n", &loaded), COLOAD_MALFORMED, "text.ptx");
     require_ptx();
-    FAILS(load_text(PTX_HEADER ".visible .entry broken(.param .u64 {\n", &loaded), COLOAD_MALFORMED, "text.ptx:4");
+    FAILS(load_text(PTX_HEADER ".visible .entry broken(.param .u64 {\n", &loaded), COLOAD_MALFORMED,
+          "text.ptx:4");
     MESSAGE_HAS("^");
 }
 
 TEST(names_an_undefined_symbol) {
     require_ptx();
     coload_module *loaded = NULL;
-    FAILS(load_text(PTX_HEADER ".extern .func elsewhere();\n.visible .entry caller() { call elsewhere; ret; }\n", &loaded),
+    FAILS(load_text(PTX_HEADER
+                    ".extern .func elsewhere();\n.visible .entry caller() { call elsewhere; ret; }\n",
+                    &loaded),
           COLOAD_INCOMPATIBLE, "elsewhere");
 }
 
@@ -163,9 +174,11 @@ TEST(options_may_come_from_a_newer_header) {
     OK(coload_module_load_file(device, kernels_path, &options.known, &loaded));
     coload_module_unload(loaded);
     options.future = 1;
-    FAILS(coload_module_load_file(device, kernels_path, &options.known, &loaded), COLOAD_UNSUPPORTED, "upgrade");
+    FAILS(coload_module_load_file(device, kernels_path, &options.known, &loaded), COLOAD_UNSUPPORTED,
+          "upgrade");
     options.known.size = 3;
-    FAILS(coload_module_load_file(device, kernels_path, &options.known, &loaded), COLOAD_INVALID_ARGUMENT, "size is 3");
+    FAILS(coload_module_load_file(device, kernels_path, &options.known, &loaded), COLOAD_INVALID_ARGUMENT,
+          "size is 3");
     FAILS(coload_module_load_file(device, kernels_path, &(coload_module_options){.flags = 64}, &loaded),
           COLOAD_UNSUPPORTED, "0x40");
 }

@@ -1,5 +1,5 @@
-/* Faults, forks and exits. A fault ruins a GPU's context for good, so each scene is played by a new copy of this
- * program, which must end with status 0 and print nothing. */
+/* Faults, forks and exits. A fault ruins a GPU's context for good, so each scene is played by a new copy of
+ * this program, which must end with status 0 and print nothing. */
 #include "suite.h"
 
 #include <spawn.h>

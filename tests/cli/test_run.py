@@ -53,7 +53,18 @@ class Usage(ProgramTest):
                 self.refuses(2, text, "run", PTX, "nothing", *words)
 
     def test_options_stand_anywhere(self):
-        words = ("--device", "cpu:0", "run", "--block=2", PTX, "ops::fill<int>", "out:i32:4", "--grid", "2", "-7")
+        words = (
+            "--device",
+            "cpu:0",
+            "run",
+            "--block=2",
+            PTX,
+            "ops::fill<int>",
+            "out:i32:4",
+            "--grid",
+            "2",
+            "-7",
+        )
         self.assertEqual(self.coload(*words).stdout, "-7 -7 -7 -7\n")
 
 

@@ -14,7 +14,12 @@ except ImportError:
     print("skipped: NumPy is not installed")
     sys.exit(77)
 
-TYPES = {f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iuf" for size in (1, 2, 4, 8) if (kind, size) != ("f", 1)}
+TYPES = {
+    f"{kind}{8 * size}": np.dtype(f"{kind}{size}")
+    for kind in "iuf"
+    for size in (1, 2, 4, 8)
+    if (kind, size) != ("f", 1)
+}
 
 
 class ValuesTest(ProgramTest):
@@ -62,7 +67,9 @@ class Text(ValuesTest):
         halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float64)
         ties = ((halves[1:] + halves[:-1]) / 2)[::7]
         values = np.concatenate([ties, np.nextafter(ties, 0), -np.nextafter(ties, np.inf), [65519.9]])
-        self.assertEqual(self.parsed("f16", [repr(float(v)) for v in values]), values.astype(np.float16).tobytes())
+        self.assertEqual(
+            self.parsed("f16", [repr(float(v)) for v in values]), values.astype(np.float16).tobytes()
+        )
         self.refuses(2, "too large", "run", PTX, "leave_alone", "in:f16:65520")
 
     def test_bf16_is_the_top_of_f32(self):

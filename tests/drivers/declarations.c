@@ -1,6 +1,6 @@
 /* Compares what the back ends declare of a driver with the vendor's own header: cuda.h, or with
- * __HIP_PLATFORM_AMD__ the HIP runtime's. Prototypes, numbers and offsets are checked as this file compiles; the
- * few constants that the vendors spell as pointers, when it runs. */
+ * __HIP_PLATFORM_AMD__ the HIP runtime's. Prototypes, numbers and offsets are checked as this file compiles;
+ * the few constants that the vendors spell as pointers, when it runs. */
 #include "backend/gpu/calls.h"
 
 #include <stdalign.h>
@@ -20,9 +20,11 @@ typedef hipDeviceProp_t hip_properties;
 typedef hipMemcpyKind hip_copy_kind;
 
 _Static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
-                   (HIP_VERSION_MAJOR >= 6 ? COLOAD_HIP6_ARCH_OFFSET : COLOAD_HIP5_ARCH_OFFSET), "gcnArchName's offset");
+                   (HIP_VERSION_MAJOR >= 6 ? COLOAD_HIP6_ARCH_OFFSET : COLOAD_HIP5_ARCH_OFFSET),
+               "gcnArchName's offset");
 _Static_assert(sizeof((hipDeviceProp_t){0}.gcnArchName) == COLOAD_HIP_ARCH_SIZE, "gcnArchName's size");
-_Static_assert(sizeof(hipDeviceProp_t) <= COLOAD_HIP_PROPERTIES_ROOM && alignof(hipDeviceProp_t) <= 16, "room");
+_Static_assert(sizeof(hipDeviceProp_t) <= COLOAD_HIP_PROPERTIES_ROOM && alignof(hipDeviceProp_t) <= 16,
+               "room");
 _Static_assert(sizeof(hip_copy_kind) == sizeof(int), "hipMemcpyKind");
 #else
 #include "backend/cuda/calls.h"
@@ -50,11 +52,12 @@ _Static_assert(sizeof(gpu_error) == sizeof(int) && sizeof(gpu_device_attribute) 
                    sizeof(gpu_function_attribute) == sizeof(int) && sizeof(gpu_address) == sizeof(void *),
                "the stand-ins are passed as the real types are");
 
-#define SAME_PROTOTYPE(result, name, ...) \
+#define SAME_PROTOTYPE(result, name, ...)                                                                    \
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), result(__VA_ARGS__)), #name);
-#define SAME_COMMON_PROTOTYPE(field, nvidia, amd, ...) SAME_PROTOTYPE(gpu_error, PICK(nvidia, amd), __VA_ARGS__)
+#define SAME_COMMON_PROTOTYPE(field, nvidia, amd, ...)                                                       \
+    SAME_PROTOTYPE(gpu_error, PICK(nvidia, amd), __VA_ARGS__)
 #define SAME_ERROR(status, value, nvidia, amd) _Static_assert(PICK(nvidia, amd) == (value), #nvidia);
-#define SAME_ATTRIBUTE(field, nvidia, nvidia_name, amd, amd_name) \
+#define SAME_ATTRIBUTE(field, nvidia, nvidia_name, amd, amd_name)                                            \
     _Static_assert(PICK(nvidia_name, amd_name) == PICK(nvidia, amd), #field);
 
 COLOAD_GPU_CALLS(SAME_COMMON_PROTOTYPE)
@@ -73,6 +76,7 @@ int main(void) {
     int wrong = 0;
     for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
         if (constants[i].declared != constants[i].real)
-            wrong = printf("%s is %zu, not %zu\n", constants[i].name, constants[i].real, constants[i].declared);
+            wrong =
+                printf("%s is %zu, not %zu\n", constants[i].name, constants[i].real, constants[i].declared);
     return wrong != 0;
 }

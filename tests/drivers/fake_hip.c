@@ -1,5 +1,5 @@
-/* A stand-in for the HIP runtime, built on the real header, with two gfx90a devices whose kernels do nothing. It
- * prints what it is given, so that a test can see what the back end would have sent to AMD's.
+/* A stand-in for the HIP runtime, built on the real header, with two gfx90a devices whose kernels do nothing.
+ * It prints what it is given, so that a test can see what the back end would have sent to AMD's.
  *
  * FAKE_HIP_INIT is the error code of hipInit. FAKE_HIP_REFUSE is the number of code objects to refuse. */
 #include <hip/hip_runtime_api.h>
@@ -12,10 +12,10 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, readability-inconsistent-declaration-parameter-name) */
 
-#define SUCCEEDS(name, effect, ...) \
-    hipError_t name(__VA_ARGS__) { \
-        effect; \
-        return hipSuccess; \
+#define SUCCEEDS(name, effect, ...)                                                                          \
+    hipError_t name(__VA_ARGS__) {                                                                           \
+        effect;                                                                                              \
+        return hipSuccess;                                                                                   \
     }
 
 static int current_device, images_offered;
@@ -105,6 +105,6 @@ UNSUPPORTED(hipEventQuery) UNSUPPORTED(hipEventRecord) UNSUPPORTED(hipEventSynch
 UNSUPPORTED(hipHostFree) UNSUPPORTED(hipHostMalloc) UNSUPPORTED(hipMemsetD8Async)
 UNSUPPORTED(hipModuleGetGlobal) UNSUPPORTED(hipStreamAddCallback) UNSUPPORTED(hipStreamCreateWithFlags)
 UNSUPPORTED(hipStreamDestroy) UNSUPPORTED(hipStreamQuery) UNSUPPORTED(hipStreamWaitEvent)
-/* clang-format on */
+    /* clang-format on */
 
-/* NOLINTEND(misc-unused-parameters, readability-inconsistent-declaration-parameter-name) */
+    /* NOLINTEND(misc-unused-parameters, readability-inconsistent-declaration-parameter-name) */

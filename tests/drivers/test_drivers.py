@@ -117,7 +117,9 @@ class Feeding(DriverTest):
         log = self.coload("run", "two", *SCALE).stderr
         self.assertEqual([line.split()[0] for line in log.splitlines()], ["load", "load", "launch", "device"])
         self.environment["FAKE_HIP_REFUSE"] = "2"
-        self.assertEqual(self.refuses(1, "next image", "run", "two", *SCALE).count("hipErrorNoBinaryForGpu"), 2)
+        self.assertEqual(
+            self.refuses(1, "next image", "run", "two", *SCALE).count("hipErrorNoBinaryForGpu"), 2
+        )
 
     def test_when_none_fits_the_runtime_sees_nothing(self):
         message = self.refuses(1, "--offload-arch=gfx90a", "run", KERNELS / "kernels.gfx908.hsaco", *SCALE)

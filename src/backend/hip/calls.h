@@ -10,10 +10,13 @@
     CALL(const char *, hipGetErrorString, gpu_error error) \
     CALL(gpu_error, hipGetDevice, int *index) \
     CALL(gpu_error, hipSetDevice, int index) \
-    CALL(gpu_error, hipGetDeviceProperties, hip_properties *properties, int index) \
     CALL(gpu_error, hipModuleLoadData, gpu_module *module, const void *image) \
     CALL(gpu_error, hipMemcpyAsync, \
          void *to, const void *from, size_t size, hip_copy_kind kind, gpu_stream stream)
+
+/* One of two symbols, which hip.c looks up itself. */
+#define COLOAD_HIP_PROPERTIES_CALL(CALL) \
+    CALL(gpu_error, hipGetDeviceProperties, hip_properties *properties, int index)
 
 /* CONSTANT(name, value) */
 #define COLOAD_HIP_CONSTANTS(CONSTANT) \

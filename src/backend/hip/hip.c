@@ -29,14 +29,18 @@ static void explain(gpu_error error, const char **out_name, const char **out_tex
 }
 
 static coload_status describe(coload_gpu_device *device, coload_device_target *out_target) {
-    gpu_error (*get_properties)(hip_properties *, int) = hip.hipGetDeviceProperties;
     void *newer = dlsym(device->driver->library, "hipGetDevicePropertiesR0600");
-    if (newer)
-        memcpy((void *)&get_properties, (const void *)&newer, sizeof newer);
+    void *function = newer ? newer : dlsym(device->driver->library, "hipGetDeviceProperties");
+    if (!function)
+        return coload_fail(COLOAD_DRIVER_ERROR, "the HIP runtime has no hipGetDeviceProperties");
+    struct {
+        COLOAD_HIP_PROPERTIES_CALL(COLOAD_VENDOR_FIELD)
+    } found;
+    memcpy(&found, (const void *)&function, sizeof found);
 
     hip_properties properties = {0};
     int version = 0;
-    gpu_error error = get_properties(&properties, device->index);
+    gpu_error error = found.hipGetDeviceProperties(&properties, device->index);
     if (!error)
         error = hip.hipRuntimeGetVersion(&version);
     if (error)
