@@ -66,10 +66,28 @@ static double median(double values[ROUNDS]) {
     return values[ROUNDS / 2];
 }
 
-int main(void) {
+static void compare_ways(const char *title, void *context, coload_kernel *kernel, coload_stream *stream) {
     static const char *const names[WAYS] = {"cuLaunchKernel", "COLOAD_LAUNCH",
                                             "COLOAD_LAUNCH, no current context"};
     static double times[WAYS][ROUNDS], ratios[WAYS][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int turn = 0; turn < WAYS; turn++) {
+            int way = (round + turn) % WAYS;
+            times[way][round] = time_batch(way, context, kernel, stream);
+        }
+        for (int way = 0; way < WAYS; way++)
+            ratios[way][round] = times[way][round] / times[RAW][round];
+    }
+
+    puts(title);
+    for (int way = 0; way < WAYS; way++) {
+        double ratio = median(ratios[way]);
+        printf("  %-34s %6.3f us  %.3f%s\n", names[way], median(times[way]), ratio,
+               ratio > target ? "  missed" : "");
+    }
+}
+
+int main(void) {
     coload_device *device = NULL;
     coload_module *module = NULL;
     coload_kernel *kernel = NULL;
@@ -86,23 +104,11 @@ int main(void) {
     check(coload_module_kernel(module, "empty", &kernel));
     check(coload_stream_create(device, &stream));
 
-    for (int round = 0; round < ROUNDS; round++) {
-        for (int turn = 0; turn < WAYS; turn++) {
-            int way = (round + turn) % WAYS;
-            times[way][round] = time_batch(way, context, kernel, stream);
-        }
-        for (int way = 0; way < WAYS; way++)
-            ratios[way][round] = times[way][round] / times[RAW][round];
-    }
-
     const coload_device_info *info = coload_device_describe(device);
     printf("Launch overhead on %s, %s; the target is a ratio of at most %.2f.\n", info->name, info->driver,
            target);
-    for (int way = 0; way < WAYS; way++) {
-        double ratio = median(ratios[way]);
-        printf("  %-34s %6.3f us  %.3f%s\n", names[way], median(times[way]), ratio,
-               ratio > target ? "  missed" : "");
-    }
+    compare_ways("On a created stream:", context, kernel, stream);
+    compare_ways("On the null stream:", context, kernel, coload_device_stream(device));
     coload_stream_destroy(stream);
     coload_module_unload(module);
     coload_device_close(device);

@@ -6,6 +6,17 @@
 
 #define DIMENSIONS(size) (size)[0], (size)[1], (size)[2]
 
+/* The driver's launch evicts this code from the instruction cache each time, so its length counts: the
+ * attribute moves every refusal out of the way. */
+__attribute__((cold, noinline)) COLOAD_PRINTF(1, 2) static void explain_refusal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    coload_set_error_v(format, arguments);
+    va_end(arguments);
+}
+
+#define REFUSE(...) (explain_refusal(__VA_ARGS__), COLOAD_INVALID_ARGUMENT)
+
 const coload_kernel_info *coload_kernel_describe(const coload_kernel *kernel) {
     return kernel ? kernel->info : NULL;
 }
@@ -20,9 +31,8 @@ void *coload_kernel_native(const coload_kernel *kernel) {
 
 static coload_status refuse_dimension(const coload_kernel *kernel, const char *what, int axis, uint32_t value,
                                       uint32_t limit) {
-    return coload_fail(COLOAD_INVALID_ARGUMENT,
-                       "cannot launch %s: the %s's %c is %u, and %s allows at most %u", kernel->info->name,
-                       what, "xyz"[axis], value, kernel->device->id, limit);
+    return REFUSE("cannot launch %s: the %s's %c is %u, and %s allows at most %u", kernel->info->name, what,
+                  "xyz"[axis], value, kernel->device->id, limit);
 }
 
 static inline coload_status check_dimensions(const coload_kernel *kernel,
@@ -36,19 +46,16 @@ static inline coload_status check_dimensions(const coload_kernel *kernel,
             return refuse_dimension(kernel, "block", axis, block[axis], device->max_block[axis]);
     }
     if (required[0] && memcmp(block, required, sizeof request->block) != 0)
-        return coload_fail(COLOAD_INVALID_ARGUMENT,
-                           "cannot launch %s: the block is %u,%u,%u, and the kernel requires %u,%u,%u",
-                           kernel->info->name, DIMENSIONS(block), DIMENSIONS(required));
+        return REFUSE("cannot launch %s: the block is %u,%u,%u, and the kernel requires %u,%u,%u",
+                      kernel->info->name, DIMENSIONS(block), DIMENSIONS(required));
     unsigned long long threads = (unsigned long long)block[0] * block[1] * block[2];
     uint32_t limit = kernel->loaded.usage.max_threads_per_block;
     if (threads > limit)
-        return coload_fail(COLOAD_INVALID_ARGUMENT,
-                           "cannot launch %s: a block of %u,%u,%u has %llu threads, and %s at most %u",
-                           kernel->info->name, DIMENSIONS(block), threads,
-                           limit < device->max_threads_per_block
-                               ? "the kernel's launch bounds or registers allow"
-                               : "the device allows",
-                           limit);
+        return REFUSE("cannot launch %s: a block of %u,%u,%u has %llu threads, and %s at most %u",
+                      kernel->info->name, DIMENSIONS(block), threads,
+                      limit < device->max_threads_per_block ? "the kernel's launch bounds or registers allow"
+                                                            : "the device allows",
+                      limit);
     return COLOAD_OK;
 }
 
@@ -56,8 +63,7 @@ static inline coload_status check_dimensions(const coload_kernel *kernel,
 static inline coload_status read_shape(const coload_kernel *kernel, const coload_launch_shape *shape,
                                        coload_launch_request *request) {
     if (!kernel || !shape)
-        return coload_fail(COLOAD_INVALID_ARGUMENT, "cannot launch: the %s is NULL",
-                           kernel ? "shape" : "kernel");
+        return REFUSE("cannot launch: the %s is NULL", kernel ? "shape" : "kernel");
     if (shape->size != 0 && shape->size != sizeof *shape)
         COLOAD_TRY(coload_check_sized(shape, sizeof *shape, "coload_launch_shape"));
 
@@ -71,18 +77,15 @@ static inline coload_status read_shape(const coload_kernel *kernel, const coload
 
     const coload_kernel_usage *usage = &kernel->loaded.usage;
     if (shape->shared_bytes > usage->max_dynamic_shared_bytes)
-        return coload_fail(
-            COLOAD_INVALID_ARGUMENT,
-            "cannot launch %s with %zu bytes of dynamic shared memory: beside its %u static bytes, "
-            "%s has room for %u",
-            kernel->info->name, shape->shared_bytes, usage->shared_bytes, kernel->device->id,
-            usage->max_dynamic_shared_bytes);
+        return REFUSE("cannot launch %s with %zu bytes of dynamic shared memory: beside its %u static bytes, "
+                      "%s has room for %u",
+                      kernel->info->name, shape->shared_bytes, usage->shared_bytes, kernel->device->id,
+                      usage->max_dynamic_shared_bytes);
     request->shared_bytes = (uint32_t)shape->shared_bytes;
 
     if (shape->stream && shape->stream->device != kernel->device)
-        return coload_fail(COLOAD_INVALID_ARGUMENT,
-                           "cannot launch %s: it is loaded on %s, and the stream is of %s",
-                           kernel->info->name, kernel->device->id, shape->stream->device->id);
+        return REFUSE("cannot launch %s: it is loaded on %s, and the stream is of %s", kernel->info->name,
+                      kernel->device->id, shape->stream->device->id);
     request->stream = shape->stream ? shape->stream->handle : NULL;
     return COLOAD_OK;
 }
@@ -94,9 +97,8 @@ static inline coload_status submit(const coload_kernel *kernel, const coload_lau
 static inline coload_status check_pointers(const coload_kernel_info *info, void *const *arguments) {
     for (uint32_t i = 0; i < info->param_count; i++)
         if (!arguments || !arguments[i])
-            return coload_fail(COLOAD_INVALID_ARGUMENT,
-                               "argument %u of %s is missing: the array must hold the address of each value",
-                               i + 1, info->signature);
+            return REFUSE("argument %u of %s is missing: the array must hold the address of each value",
+                          i + 1, info->signature);
     return COLOAD_OK;
 }
 
@@ -119,15 +121,14 @@ coload_status coload_launch_checked(coload_kernel *kernel, const coload_launch_s
     COLOAD_TRY(read_shape(kernel, shape, &request));
     const coload_kernel_info *info = kernel->info;
     if (count != info->param_count)
-        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s takes %u argument%s, but was given %zu",
-                           info->signature, info->param_count, info->param_count == 1 ? "" : "s", count);
+        return REFUSE("%s takes %u argument%s, but was given %zu", info->signature, info->param_count,
+                      info->param_count == 1 ? "" : "s", count);
     if (count > 0)
         COLOAD_REQUIRE(sizes);
     for (size_t i = 0; i < count; i++)
         if (sizes[i] != info->params[i].size)
-            return coload_fail(COLOAD_INVALID_ARGUMENT,
-                               "argument %zu of %s has %zu bytes, but the kernel takes %u", i + 1,
-                               info->signature, sizes[i], info->params[i].size);
+            return REFUSE("argument %zu of %s has %zu bytes, but the kernel takes %u", i + 1, info->signature,
+                          sizes[i], info->params[i].size);
     COLOAD_TRY(check_pointers(info, arguments));
     return submit(kernel, &request);
 }
@@ -149,8 +150,8 @@ coload_status coload_launch_packed(coload_kernel *kernel, const coload_launch_sh
     COLOAD_TRY(read_shape(kernel, shape, &request));
     const coload_kernel_info *info = kernel->info;
     if (size != info->param_bytes && (size < info->param_bytes || size > padded_size(info)))
-        return coload_fail(COLOAD_INVALID_ARGUMENT, "%s takes %u bytes of arguments, but the buffer has %zu",
-                           info->signature, info->param_bytes, size);
+        return REFUSE("%s takes %u bytes of arguments, but the buffer has %zu", info->signature,
+                      info->param_bytes, size);
     if (size > 0)
         COLOAD_REQUIRE(buffer);
     request.packed_size = info->param_bytes;

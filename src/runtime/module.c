@@ -182,7 +182,7 @@ static coload_status open_object(coload_module *module, module_source source,
 static coload_status select_images(coload_module *module, const char *only_target) {
     coload_device *device = module->device;
     char device_name[320];
-    snprintf(device_name, sizeof device_name, "%s (%s, %s)", device->id, device->info.name,
+    snprintf(device_name, sizeof device_name, "%s, %s, %s", device->id, device->info.name,
              device->info.driver);
     COLOAD_TRY(coload_selection_create(module->object, &device->target, device_name, only_target,
                                        &module->selection));

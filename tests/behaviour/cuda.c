@@ -22,9 +22,16 @@ static void *current_context(void) {
 
 static void check_work_keeps(void *context) {
     void *counter = guarded_buffer(NULL, sizeof(unsigned));
-    OK(COLOAD_LAUNCH(kernel_named("increment"), &(coload_launch_shape){.block = {7}}, counter));
-    assert_ptr_equal(current_context(), context);
-    check_and_free(counter, &(unsigned){7}, sizeof(unsigned));
+    coload_stream *streams[2] = {NULL};
+    OK(coload_stream_create(device, &streams[1]));
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        coload_launch_shape shape = {.block = {7}, .stream = streams[i]};
+        OK(COLOAD_LAUNCH(kernel_named("increment"), &shape, counter));
+        assert_ptr_equal(current_context(), context);
+    }
+    OK(coload_stream_wait(streams[1]));
+    coload_stream_destroy(streams[1]);
+    check_and_free(counter, &(unsigned){14}, sizeof(unsigned));
     assert_ptr_equal(current_context(), context);
 }
 

@@ -60,7 +60,7 @@ static coload_status describe(coload_gpu_device *device, coload_device_target *o
     return COLOAD_OK;
 }
 
-static gpu_error retain_context(coload_gpu_device *device) {
+__attribute__((cold)) static gpu_error retain_context(coload_gpu_device *device) {
     cuda_context context = NULL, none = NULL;
     gpu_error error = cuda.cuDevicePrimaryCtxRetain(&context, device->ordinal);
     if (!error && !atomic_compare_exchange_strong(&device->context, &none, context))
@@ -68,7 +68,7 @@ static gpu_error retain_context(coload_gpu_device *device) {
     return error;
 }
 
-static gpu_error enter(coload_gpu_device *device, coload_gpu_scope *scope) {
+static inline gpu_error enter(coload_gpu_device *device, coload_gpu_scope *scope) {
     gpu_error error = device->context ? GPU_SUCCESS : retain_context(device);
     cuda_context current = NULL;
     if (!error)
@@ -187,11 +187,25 @@ static coload_status device_open(int index, coload_device_info *out_info, coload
     return coload_gpu_device_open(&driver, index, out_info, out_target, out_device);
 }
 
+/* The common launch, with nothing in its way. A stream that was created names its context, and recent drivers
+ * then need none to be current. Whatever fails here has queued nothing, and goes the long way to be done or
+ * explained. */
+static coload_status launch(void *device, void *kernel, const coload_launch_request *request) {
+    coload_gpu_scope scope = {0};
+    bool names_context = (uintptr_t)request->stream > CU_STREAM_PER_THREAD;
+    bool launched = !driver.forked && coload_gpu_shared_is_allowed(kernel, request->shared_bytes) &&
+                    (names_context || enter(device, &scope) == GPU_SUCCESS) &&
+                    coload_gpu_submit(&driver.call, CU_LAUNCH_PARAM_END, kernel, request) == GPU_SUCCESS;
+    if (scope.switched)
+        leave(&scope);
+    return launched ? COLOAD_OK : coload_gpu_launch(device, kernel, request);
+}
+
 const coload_backend coload_cuda_backend = {
     .name = "cuda",
     .device_count = device_count,
     .device_open = device_open,
     .device_native = device_native,
-    .launch = coload_gpu_launch,
+    .launch = launch,
     COLOAD_GPU_BACKEND_ENTRIES,
 };

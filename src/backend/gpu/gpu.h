@@ -143,6 +143,23 @@ static inline void coload_gpu_leave(const coload_gpu_device *device, const coloa
 /* Destroys a module, a stream or an event. At exit the driver may have gone first, so errors are dropped. */
 void coload_gpu_destroy(coload_gpu_device *device, gpu_error (*destroy)(void *object), void *object);
 
+static inline bool coload_gpu_shared_is_allowed(const coload_gpu_kernel *kernel, uint32_t dynamic_bytes) {
+    return dynamic_bytes <= atomic_load_explicit(&kernel->allowed_dynamic_shared, memory_order_acquire);
+}
+
+/* The driver's launch call, and nothing else. */
+static inline gpu_error coload_gpu_submit(const coload_gpu_calls *call, uintptr_t extra_end,
+                                          const coload_gpu_kernel *kernel,
+                                          const coload_launch_request *request) {
+    const uint32_t *grid = request->grid, *block = request->block;
+    void **extra = request->packed_size == 0
+                       ? NULL
+                       : (void *[]){(void *)GPU_EXTRA_BUFFER, (void *)request->packed, (void *)GPU_EXTRA_SIZE,
+                                    (void *)&request->packed_size, (void *)extra_end};
+    return call->launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        request->shared_bytes, request->stream, (void **)request->arguments, extra);
+}
+
 /* The rest of the table: kernels.c, then queues.c. */
 
 coload_status coload_gpu_image_load(void *device, const coload_image_contents *contents, void **out_image);

@@ -91,9 +91,8 @@ coload_status coload_gpu_image_variable(void *device, void *image, size_t index,
 }
 
 /* Asks for the most there is, so that it happens once and racing threads agree. */
-static inline gpu_error allow_shared(const coload_gpu_vendor *vendor, coload_gpu_kernel *kernel,
-                                     uint32_t bytes) {
-    if (bytes <= atomic_load_explicit(&kernel->allowed_dynamic_shared, memory_order_acquire))
+static gpu_error allow_shared(const coload_gpu_vendor *vendor, coload_gpu_kernel *kernel, uint32_t bytes) {
+    if (coload_gpu_shared_is_allowed(kernel, bytes))
         return GPU_SUCCESS;
     gpu_error error = vendor->allow_shared(kernel->function, (int)kernel->max_dynamic_shared);
     if (!error)
@@ -106,18 +105,10 @@ coload_status coload_gpu_warm_up(void *device, void *kernel, const coload_launch
                       ((coload_gpu_kernel *)kernel)->info->name);
 }
 
-static inline gpu_error launch(const coload_gpu_driver *driver, coload_gpu_kernel *kernel,
-                               const coload_launch_request *request) {
+static gpu_error launch(const coload_gpu_driver *driver, coload_gpu_kernel *kernel,
+                        const coload_launch_request *request) {
     gpu_error error = allow_shared(driver->vendor, kernel, request->shared_bytes);
-    if (error)
-        return error;
-    size_t size = request->packed_size;
-    void *extra[] = {(void *)GPU_EXTRA_BUFFER, (void *)request->packed, (void *)GPU_EXTRA_SIZE, &size,
-                     (void *)driver->vendor->extra_end};
-    const uint32_t *grid = request->grid, *block = request->block;
-    return driver->call.launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                               request->shared_bytes, request->stream, (void **)request->arguments,
-                               size ? extra : NULL);
+    return error ? error : coload_gpu_submit(&driver->call, driver->vendor->extra_end, kernel, request);
 }
 
 coload_status coload_gpu_launch(void *device, void *kernel, const coload_launch_request *request) {
