@@ -39,6 +39,7 @@ static inline coload_status check_dimensions(const coload_kernel *kernel,
                                              const coload_launch_request *request) {
     const coload_device_info *device = &kernel->device->info;
     const uint32_t *block = request->block, *required = kernel->info->required_block;
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         if (request->grid[axis] > device->max_grid[axis])
             return refuse_dimension(kernel, "grid", axis, request->grid[axis], device->max_grid[axis]);
@@ -69,6 +70,7 @@ static inline coload_status read_shape(const coload_kernel *kernel, const coload
 
     bool has_block = (shape->block[0] | shape->block[1] | shape->block[2]) != 0;
     const uint32_t *block = has_block ? shape->block : kernel->info->required_block;
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         request->grid[axis] = COLOAD_MAX(shape->grid[axis], 1);
         request->block[axis] = COLOAD_MAX(block[axis], 1);
