@@ -1,7 +1,7 @@
 """Operand values for the instruction tests: edge values in every combination, then seeded random ones.
 
-A kind is a width, a list of edge values with the most telling first, and a way to draw more. Instructions with
-more operands combine fewer of the edges.
+A kind is a width, a list of edge values with the most telling first, and a way to draw more. Instructions
+with more operands combine fewer of the edges.
 """
 
 import functools

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs every form on an NVIDIA GPU of sm_90 or later, through CuPy and without coload, and saves the results."""
+"""Runs every form on an NVIDIA GPU of sm_90 or later, by CuPy and without coload, and saves the results."""
 
 import argparse
 import subprocess

@@ -62,9 +62,7 @@ def main(coload):
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             explanation, quoted, _ = done.stderr.replace(folder, "").rpartition(instruction)
             if done.returncode != 1 or not quoted or fragment not in explanation:
-                print(
-                    f"{instruction}: expected a refusal that says {fragment!r}, got {done.returncode}: {done.stderr}"
-                )
+                print(f"{instruction}: no refusal says {fragment!r}. Status {done.returncode}: {done.stderr}")
                 failures += 1
     print(f"{len(REFUSALS) - failures} of {len(REFUSALS)} forms are refused by name")
     return failures != 0

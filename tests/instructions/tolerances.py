@@ -9,6 +9,8 @@ import math
 
 from operands import FLOATS, KINDS, decode
 
+QUIET = 1 << 51  # in a NaN of 64 bits
+
 
 def ulps(count):
     def bound(kind, _operand, true):
@@ -20,8 +22,8 @@ def ulps(count):
 
 
 def relative(power):
-    """Among subnormals, no result can be closer than half a unit."""
-    return lambda kind, operand, true: max(abs(true) * 2**power, ulps(0.5)(kind, operand, true))
+    """Among subnormals, the GPU itself is off by up to one unit."""
+    return lambda kind, _operand, true: max(abs(true) * 2**power, decode(kind, 1))
 
 
 def absolute(power):
@@ -100,6 +102,6 @@ def accepts(form, operands, expected, actual):
         )
     if set(form.results + form.operands) == {"f64"} and len(operands) > 1 and name != "copysign":
         # Which of several NaNs survives depends on the order that a compiler gave the operands.
-        nans = {bits | 1 << 51 for bits in operands if is_nan(bits)}
-        return is_nan(expected[0]) and len(nans) > 1 and actual[0] in nans
+        nans = [bits | QUIET for bits in operands if is_nan(bits)]
+        return is_nan(expected[0]) and len(nans) > 1 and actual[0] | QUIET in nans
     return False

@@ -22,7 +22,7 @@ static ir_value *compare_integers(ptx_lowering *l, ptx_type type) {
 /* Takes the source type and the relation, and compares operands 1 and 2. Returns how many parts they have. */
 static unsigned compare(ptx_lowering *l, ir_value *out_parts[2]) {
     if (!ptx_is_in(coload_ptx_peek_type(l), PTX_FLOATS)) {
-        out_parts[0] = compare_integers(l, coload_ptx_take_type(l, SELECTABLE | PTX_FLOATS));
+        out_parts[0] = compare_integers(l, coload_ptx_take_type(l, SELECTABLE | PTX_HALVES));
         return 1;
     }
     /* In this order, a name's place plus one is its set of ir_relation. */
@@ -61,7 +61,7 @@ static void lower_set(ptx_lowering *l) {
     unsigned count = compare(l, parts);
     combine(l, parts, count);
 
-    unsigned width = coload_ptx_type_bits(type) / count;
+    unsigned width = coload_ptx_type_bits(type) / (count == 2 ? 2 : 1);
     uint64_t truth = UINT64_MAX;
     bool fits = width >= 16;
     if (ptx_is_in(type, PTX_FLOATS)) {

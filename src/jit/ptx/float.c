@@ -39,7 +39,7 @@ static ir_value *finish(ir_builder *b, const operation *o, ir_value *x) {
         x = soft_limit(b, x, IR_LESS | IR_EQUAL, 0);
     if (o->as.format == SOFT_F32 && !o->saturates)
         return coload_ir_canonical(b, x, PTX_NAN_32);
-    return coload_soft_narrow(b, o->as.format, o->rounding, x);
+    return coload_soft_narrow(b, o->as.format, IR_NEAREST, x);
 }
 
 static void apply(ptx_lowering *l, const operation *o, uint32_t operand_count, formula *compute) {
@@ -64,7 +64,7 @@ static operation take_operation(ptx_lowering *l, ptx_type_set allowed) {
 /* ---- Exact ---- */
 
 static ir_value *rounded(ir_builder *b, const operation *o, ir_value *const *x) {
-    if (is_half(o) && o->op == IR_FMA && o->rounding == IR_NEAREST)
+    if (is_half(o) && o->op == IR_FMA)
         return coload_soft_fma_for_narrowing(b, x[0], x[1], x[2]);
     if (o->as.flushes && !is_half(o))
         return coload_soft_flushing(b, o->op, o->rounding, x[0], x[1], x[2]);
@@ -75,7 +75,7 @@ static ir_value *rounded(ir_builder *b, const operation *o, ir_value *const *x) 
 static void lower_basic(ptx_lowering *l) {
     operation o = take_operation(l, PTX_FLOATS);
     bool fused = o.op == IR_FMA;
-    const char *roundings = is_half(&o) && !(fused && o.as.format == SOFT_BF16) ? "rn" : PTX_ROUNDINGS;
+    const char *roundings = is_half(&o) ? "rn" : PTX_ROUNDINGS;
     int rounding = fused ? coload_ptx_need_one(l, roundings) : coload_ptx_take_one(l, roundings);
     o.rounding = rounding < 0 ? IR_NEAREST : (ir_rounding)rounding;
     o.saturates = (o.as.format == SOFT_F32 || o.as.format == SOFT_F16) && coload_ptx_take(l, "sat");

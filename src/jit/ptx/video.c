@@ -226,33 +226,33 @@ static void lower_simd(ptx_lowering *l) {
     whole_result(l, result);
 }
 
-#define SCALAR(name, op) {name, lower_scalar, .note = "all forms", .variant = VIDEO(op, 1)}
-#define SIMD(name, op, parts) {name #parts, lower_simd, .note = "all forms", .variant = VIDEO(op, parts)}
+#define SCALAR(name, op) {#name, lower_scalar, .note = "all forms", .variant = VIDEO(op, 1)}
+#define SIMD(name, op, parts) {#name #parts, lower_simd, .note = "all forms", .variant = VIDEO(op, parts)}
 
 static const ptx_opcode opcodes[] = {
-    SCALAR("vadd", ADD),
-    SCALAR("vsub", SUB),
-    SCALAR("vabsdiff", ABSDIFF),
-    SCALAR("vmin", MIN),
-    SCALAR("vmax", MAX),
-    SCALAR("vshl", SHL),
-    SCALAR("vshr", SHR),
-    SCALAR("vset", SET),
+    SCALAR(vadd, ADD),
+    SCALAR(vsub, SUB),
+    SCALAR(vabsdiff, ABSDIFF),
+    SCALAR(vmin, MIN),
+    SCALAR(vmax, MAX),
+    SCALAR(vshl, SHL),
+    SCALAR(vshr, SHR),
+    SCALAR(vset, SET),
     {"vmad", lower_vmad, .note = "all forms", .variant = VIDEO(ADD, 1)},
-    SIMD("vadd", ADD, 2),
-    SIMD("vadd", ADD, 4),
-    SIMD("vsub", SUB, 2),
-    SIMD("vsub", SUB, 4),
-    SIMD("vavrg", AVERAGE, 2),
-    SIMD("vavrg", AVERAGE, 4),
-    SIMD("vabsdiff", ABSDIFF, 2),
-    SIMD("vabsdiff", ABSDIFF, 4),
-    SIMD("vmin", MIN, 2),
-    SIMD("vmin", MIN, 4),
-    SIMD("vmax", MAX, 2),
-    SIMD("vmax", MAX, 4),
-    SIMD("vset", SET, 2),
-    SIMD("vset", SET, 4),
+    SIMD(vadd, ADD, 2),
+    SIMD(vadd, ADD, 4),
+    SIMD(vsub, SUB, 2),
+    SIMD(vsub, SUB, 4),
+    SIMD(vavrg, AVERAGE, 2),
+    SIMD(vavrg, AVERAGE, 4),
+    SIMD(vabsdiff, ABSDIFF, 2),
+    SIMD(vabsdiff, ABSDIFF, 4),
+    SIMD(vmin, MIN, 2),
+    SIMD(vmin, MIN, 4),
+    SIMD(vmax, MAX, 2),
+    SIMD(vmax, MAX, 4),
+    SIMD(vset, SET, 2),
+    SIMD(vset, SET, 4),
 };
 
 PTX_FAMILY(video, "Video (as on an H100, where that departs from the specification)", opcodes);

@@ -47,7 +47,7 @@ SOFT_FLOAT(fmul, IR_FMUL)
 #undef SOFT_FLOAT
 
 static inline uint64_t soft_sign_bit(unsigned width) {
-    return UINT64_C(1) << (width - 1);
+    return coload_low_bits(width - 1) + 1;
 }
 
 /* A constant of x's width. */
