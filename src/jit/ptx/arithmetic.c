@@ -26,9 +26,22 @@ ptx_float coload_ptx_take_float(ptx_lowering *l, ptx_type_set allowed) {
     return as;
 }
 
+/* A half of x. If x was just joined from two results, this is that result, in plain sight of
+ * coload_soft_any_nan. */
+static ir_value *part_of(ir_builder *b, ir_value *x, unsigned part) {
+    unsigned width = x->width / 2U;
+    if (x->op != IR_OR || x->operands[0]->op != IR_SHL)
+        return soft_half(b, x, part);
+    const ir_value *count = x->operands[0]->operands[1];
+    ir_value *halves[] = {x->operands[1], x->operands[0]->operands[0]};
+    bool joined = count->op == IR_CONST && count->imm == width && halves[0]->op == IR_ZEXT &&
+                  halves[0]->operands[0]->width == width;
+    return joined ? soft_resize(b, halves[part], width) : soft_half(b, x, part);
+}
+
 ir_value *coload_ptx_float_bits(ptx_lowering *l, const ptx_float *as, uint32_t index, unsigned part) {
     ir_value *bits = coload_ptx_source(l, index, as->type);
-    return as->parts == 1 ? bits : soft_half(l->b, bits, part);
+    return as->parts == 1 ? bits : part_of(l->b, bits, part);
 }
 
 ir_value *coload_ptx_float_source(ptx_lowering *l, const ptx_float *as, uint32_t index, unsigned part) {

@@ -215,7 +215,11 @@ typedef enum function { SIN, COS, LG2, EX2, TANH } function;
  * results close to its own even for large angles. */
 static ir_value *turns(ir_builder *b, ir_value *radians) {
     ir_value *factor = coload_ir_float(b, 32, 0.5 * M_1_PI);
-    return coload_ir_rounded(b, IR_FMUL, IR_TOWARD_ZERO, radians, factor, NULL);
+    /* A product toward zero, but without a directed rounding, at which AVX2 is very slow. */
+    ir_value *nearest = soft_fmul(b, radians, factor);
+    ir_value *error = coload_ir_op3(b, IR_FMA, radians, factor, coload_ir_op1(b, IR_FNEG, nearest));
+    ir_value *too_large = soft_fcmpk(b, IR_LESS, soft_fmul(b, error, radians), 0);
+    return coload_ir_select(b, too_large, soft_subk(b, nearest, 1), nearest);
 }
 
 static void lower_function(ptx_lowering *l) {

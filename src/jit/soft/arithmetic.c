@@ -13,10 +13,15 @@ ir_value *coload_soft_binary(ir_builder *b, soft_format format, ir_op op, ir_val
 }
 
 ir_value *coload_soft_fma_for_narrowing(ir_builder *b, ir_value *x, ir_value *y, ir_value *z) {
-    /* Of two neighbours, one is odd. An exact zero takes its sign from `up`, as it would to nearest. */
-    ir_value *down = coload_ir_rounded(b, IR_FMA, IR_DOWN, x, y, z);
-    ir_value *up = coload_ir_rounded(b, IR_FMA, IR_UP, x, y, z);
-    return coload_ir_select(b, soft_nek(b, soft_andk(b, down, 1), 0), down, up);
+    /* Knuth's two-sum finds the rounding error. Directed roundings would be shorter, but AVX2 is very slow at
+     * them. */
+    ir_value *sum = coload_ir_op3(b, IR_FMA, x, y, z);
+    ir_value *minus_product = soft_fsub(b, z, sum);
+    ir_value *error = soft_fadd(b, coload_ir_op3(b, IR_FMA, x, y, minus_product),
+                                soft_fsub(b, z, soft_fadd(b, sum, minus_product)));
+    ir_value *toward_zero = soft_add(b, sum, soft_ashrk(b, soft_xor(b, sum, error), 31));
+    return coload_ir_select(b, soft_fcmpk(b, IR_LESS | IR_GREATER, error, 0), soft_ork(b, toward_zero, 1),
+                            sum);
 }
 
 ir_value *coload_soft_flush(ir_builder *b, ir_value *x) {

@@ -7,7 +7,8 @@
 /* FADD, FSUB, FMUL, FMIN or FMAX on the bits of two numbers in `format`, to nearest. */
 ir_value *coload_soft_binary(ir_builder *b, soft_format format, ir_op op, ir_value *x, ir_value *y);
 
-/* x * y + z for floats of 32 bits, rounded so that narrowing the result further is the only rounding. */
+/* x * y + z for widened F16s or BF16s, rounded so that narrowing the result to nearest is the only rounding.
+ */
 ir_value *coload_soft_fma_for_narrowing(ir_builder *b, ir_value *x, ir_value *y, ir_value *z);
 
 /* FLUSH, unless x is plainly flushed already. */
