@@ -21,7 +21,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
         sync.c
         transfer.c
     )
-    target_compile_definitions(coload_backend_cpu PRIVATE CPU_DRIVER_VERSION="${PROJECT_VERSION}")
+    target_compile_definitions(coload_backend_cpu PRIVATE CPU_DRIVER_VERSION="coload ${PROJECT_VERSION}")
     set(COLOAD_HAS_CPU_DEVICE ON CACHE INTERNAL "")
 else()
     coload_layer(coload_backend_cpu absent.c)

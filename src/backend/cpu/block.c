@@ -20,7 +20,7 @@ _Static_assert(offsetof(coload_wave, sp) == CPU_WAVE_SP && offsetof(coload_wave,
                    COLOAD_REQUEST_DONE == CPU_REQUEST_DONE,
                "switch.h disagrees with wave_abi.h");
 
-#define STACK_SIZE (2 * CPU_MIB)
+#define STACK_SIZE (4 * CPU_MIB)
 #define GUARD CPU_MIB
 /* The odd page spreads the stacks over the sets of the TLB, and the stagger over those of the data cache. */
 #define STACK_STRIDE (GUARD + STACK_SIZE + CPU_PAGE)

@@ -1,0 +1,24 @@
+if(NOT COLOAD_HAS_CPU_DEVICE OR NOT COLOAD_JIT)
+    return()
+endif()
+
+coload_compile_kernel(kernels/kernels.c sm_80 kernels.ptx)
+add_executable(cpu_tests faults.c main.c scheduler.c services.c settings.c streams.c kernels.ptx)
+target_link_libraries(cpu_tests PRIVATE coload PkgConfig::CMOCKA Threads::Threads)
+add_dependencies(cpu_tests coload-jit)
+set_source_files_properties(services.c PROPERTIES COMPILE_OPTIONS -Wno-missing-braces)
+
+# With one thread nothing makes progress by luck; with several, threads race even on a small machine.
+set(groups scheduler faults services streams)
+set(env ${CMAKE_COMMAND} -E env)
+coload_test(cpu_one_thread ${env} COLOAD_CPU_THREADS=1 $<TARGET_FILE:cpu_tests> kernels.ptx ${groups})
+coload_test(cpu_five_threads ${env} COLOAD_CPU_THREADS=5 $<TARGET_FILE:cpu_tests> kernels.ptx ${groups})
+coload_test(cpu_avx2 ${env} COLOAD_CPU_ISA=avx2 $<TARGET_FILE:cpu_tests> kernels.ptx ${groups})
+coload_test(cpu_settings cpu_tests kernels.ptx settings)
+coload_test(cpu_cache ${env} COLOAD=$<TARGET_FILE:coload_cli>
+    ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_cache.py)
+
+add_executable(cpu_quota quota.c)
+target_link_libraries(cpu_quota PRIVATE coload_backend_cpu)
+coload_test(cpu_quota ${env} CPU_QUOTA=$<TARGET_FILE:cpu_quota>
+    ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_quota.py)

@@ -1,0 +1,178 @@
+"""The kernel cache, through the coload program ($COLOAD) and private copies of the libraries beside it.
+
+The loader's log shows whether a run loaded the compiler, which tells a miss from a hit.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PROGRAM = Path(os.environ["COLOAD"])
+PLUGIN = "libcoload-jit.so"
+PTX = """.version 7.0
+.target sm_52
+.address_size 64
+.entry answer(.param .u64 out) {
+    .reg .u64 %out;
+    ld.param.u64 %out, [out];
+    st.u32 [%out], NUMBER;
+}
+.entry other(.param .u64 out) {
+    .reg .u64 %out;
+    ld.param.u64 %out, [out];
+    st.u32 [%out], 1;
+}
+"""
+
+
+class CacheTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="with space ")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.cache = self.folder / "new/cache"
+        self.program = PROGRAM
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("COLOAD_", "XDG_"))
+        }
+        self.environment |= {"COLOAD_CACHE_DIR": str(self.cache), "HOME": str(self.folder / "home")}
+        self.write_kernel(42)
+
+    def write_kernel(self, number):
+        self.number = number
+        (self.folder / "kernel.ptx").write_text(PTX.replace("NUMBER", str(number)))
+
+    def run_kernel(self, *options, kernel="answer", **variables):
+        command = [self.program, "run", "kernel.ptx", kernel, "--device", "cpu", "out:u32:1", *options]
+        environment = self.environment | variables
+        return subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=120
+        )
+
+    def compiles(self, *options, kernel="answer", **variables):
+        done = self.run_kernel(*options, kernel=kernel, LD_DEBUG="files", **variables)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(int(done.stdout), self.number if kernel == "answer" else 1)
+        return PLUGIN in done.stderr
+
+    def entries(self, folder=None):
+        return sorted((folder or self.cache).rglob("*.coload"))
+
+    def install_privately(self):
+        self.program = Path(shutil.copy(PROGRAM, self.folder))
+        for library in PROGRAM.parent.glob("libcoload*.so*"):
+            shutil.copy(library, self.folder, follow_symlinks=False)
+
+    def test_a_second_run_needs_no_compiler(self):
+        self.assertTrue(self.compiles())
+        self.assertFalse(self.compiles("--grid", "3"))
+
+    def test_whatever_changes_the_code_misses(self):
+        self.compiles()
+        self.assertTrue(self.compiles("--block", "2"))
+        self.assertTrue(self.compiles("--block", "1,2"))
+        self.assertTrue(self.compiles(kernel="other"))
+        has_avx512 = "avx512" in subprocess.check_output(
+            [PROGRAM, "devices"], env=self.environment, text=True
+        )
+        self.assertEqual(self.compiles(COLOAD_CPU_ISA="avx2"), has_avx512)
+        self.write_kernel(43)
+        self.assertTrue(self.compiles())
+
+    def test_a_changed_or_missing_compiler_is_noticed(self):
+        self.install_privately()
+        self.compiles()
+        self.assertFalse(self.compiles())
+        os.utime(self.folder / PLUGIN, (1, 1))
+        self.assertTrue(self.compiles())
+        (self.folder / PLUGIN).write_text("not a library")
+        self.assertIn("the CPU device's compiler does not load", self.run_kernel().stderr)
+        (self.folder / PLUGIN).unlink()
+        self.assertIn(f"{PLUGIN}, is not in {self.folder.resolve()}", self.run_kernel().stderr)
+
+    def test_a_changed_llvm_is_noticed(self):
+        listing = subprocess.check_output(["ldd", PROGRAM.parent / PLUGIN], text=True)
+        llvm = next(Path(line.split()[2]) for line in listing.splitlines() if "libLLVM" in line)
+        link = self.folder / llvm.name
+        link.symlink_to(llvm)
+        self.assertTrue(self.compiles(LD_LIBRARY_PATH=str(self.folder)))
+        self.assertFalse(self.compiles())
+        link.unlink()
+        link.write_text("another LLVM")
+        self.assertTrue(self.compiles())
+
+    def test_damage_is_repaired(self):
+        self.compiles(kernel="other")
+        (stranger,) = self.entries()
+        self.compiles()
+        (entry,) = set(self.entries()) - {stranger}
+        good = entry.read_bytes()
+        flipped = [good[:i] + bytes([good[i] ^ 0x40]) + good[i + 1 :] for i in (3, 24, len(good) - 1)]
+        for damaged in [
+            b"",
+            good[:10],
+            good[:-1],
+            good + b"\0",
+            bytes(len(good)),
+            stranger.read_bytes(),
+            *flipped,
+        ]:
+            entry.write_bytes(damaged)
+            self.assertTrue(self.compiles())
+            self.assertFalse(self.compiles())
+        entry.unlink()
+        os.mkfifo(entry, 0o600)
+        self.assertTrue(self.compiles())
+
+    def test_it_is_private(self):
+        self.compiles()
+        (entry,) = self.entries()
+        for path in (entry, entry.parent, self.cache):
+            self.assertEqual(path.stat().st_mode & 0o077, 0)
+        entry.chmod(0o666)
+        self.assertTrue(self.compiles())
+        entry.parent.chmod(0o777)
+        self.assertTrue(self.compiles())
+
+    def test_the_oldest_entries_and_stale_drafts_make_room(self):
+        self.compiles()
+        (entry,) = self.entries()
+        entry.unlink()
+        names = [f"{1:032x}-dead-1.coload", f"{2:032x}.coload", f"{3:032x}.coload", "notes.coload"]
+        for age, name in enumerate(names):
+            (entry.parent / name).write_bytes(bytes(40 << 10))
+            os.utime(entry.parent / name, (age, age))
+        self.compiles(COLOAD_CACHE_MB="1")  # 64 KiB for each folder
+        self.assertEqual({path.name for path in self.entries()}, {entry.name, *names[2:]})
+
+    def test_processes_share_a_cold_cache(self):
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(lambda _: self.compiles(), range(6)))
+        self.assertEqual(len(self.entries()), 1)
+        self.assertFalse(self.compiles())
+
+    def test_the_default_places(self):
+        self.compiles(COLOAD_CACHE_DIR="", XDG_CACHE_HOME=str(self.folder / "xdg"))
+        self.assertEqual(len(self.entries(self.folder / "xdg/coload")), 1)
+        self.compiles(COLOAD_CACHE_DIR="", XDG_CACHE_HOME="relative")
+        self.assertEqual(len(self.entries(self.folder / "home/.cache/coload")), 1)
+
+    def test_nowhere_to_write_is_no_error(self):
+        for home in ("/proc", str(self.folder / "kernel.ptx"), ""):
+            done = self.run_kernel(COLOAD_CACHE_DIR="", HOME=home)
+            self.assertEqual((done.returncode, done.stdout.strip(), done.stderr), (0, "42", ""))
+
+    def test_it_can_be_turned_off(self):
+        self.compiles(COLOAD_CACHE="0")
+        self.assertFalse(self.cache.exists())
+        self.compiles()
+        self.assertTrue(self.compiles(COLOAD_CACHE="0"))
+        self.assertIn("==== ", self.run_kernel(COLOAD_CPU_DUMP="1").stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
