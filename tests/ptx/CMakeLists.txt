@@ -1,0 +1,23 @@
+# The PTX parser and front end, but for arithmetic (../instructions) and matrices (../kernels).
+if(NOT COLOAD_JIT)
+    return()
+endif()
+
+add_library(ptx_pipeline STATIC pipeline.c)
+target_link_libraries(ptx_pipeline PUBLIC coload_jit_ptx)
+
+add_executable(ptx_front_end test_front_end.c)
+target_link_libraries(ptx_front_end PRIVATE ptx_pipeline PkgConfig::CMOCKA)
+coload_test(ptx.front_end ptx_front_end)
+
+add_executable(ptx_coverage coverage.c)
+target_link_libraries(ptx_coverage PRIVATE coload_jit_ptx)
+coload_test(ptx.coverage ptx_coverage ${PROJECT_SOURCE_DIR}/docs/ptx.md)
+
+coload_test(ptx.semantics ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/semantics.py $<TARGET_FILE:coload_cli>)
+
+if(COLOAD_FUZZ)
+    add_executable(fuzz_ptx_lowering fuzz.c)
+    target_link_libraries(fuzz_ptx_lowering PRIVATE ptx_pipeline)
+    target_link_options(fuzz_ptx_lowering PRIVATE -fsanitize=fuzzer)
+endif()
