@@ -46,14 +46,19 @@ int coload_cli_read_file(const char *path, unsigned char **out_bytes, size_t *ou
     return result;
 }
 
-/* These three leave the cause of a failure in errno. */
+/* These leave the cause of a failure in errno. */
+
+static bool write_all(FILE *file, const cli_bytes *pieces, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (pieces[i].size > 0 && fwrite(pieces[i].bytes, pieces[i].size, 1, file) != 1)
+            return false;
+    return true;
+}
 
 static bool write_and_close(FILE *file, const cli_bytes *pieces, size_t count) {
     if (!file)
         return false;
-    bool written = true;
-    for (size_t i = 0; i < count && written; i++)
-        written = pieces[i].size == 0 || fwrite(pieces[i].bytes, pieces[i].size, 1, file) == 1;
+    bool written = write_all(file, pieces, count);
     return fclose(file) == 0 && written;
 }
 
@@ -81,7 +86,7 @@ static bool write_pieces(const char *path, const cli_bytes *pieces, size_t count
         return replace(path, 0666 & ~mask, pieces, count);
     }
     if (fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == old.st_dev && output.st_ino == old.st_ino)
-        return fflush(stdout) == 0 && write_and_close(fdopen(dup(STDOUT_FILENO), "wb"), pieces, count);
+        return write_all(stdout, pieces, count);
     if (!S_ISREG(old.st_mode))
         return write_and_close(fopen(path, "wbe"), pieces, count);
     /* A link stays a link, and the file keeps its permissions, including that of being read-only. */

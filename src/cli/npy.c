@@ -112,11 +112,12 @@ static const char *parse_header(npy_parser *p) {
 /* Walks the array in C order, where the last index moves fastest; in `from`, the first does. */
 static void copy_from_fortran_order(cli_array *array, const unsigned char *from, size_t item_size) {
     size_t index[CLI_MAX_RANK] = {0}, stride[CLI_MAX_RANK];
-    for (int axis = 0; axis < array->rank; axis++)
+    const int rank = array->rank;
+    for (int axis = 0; axis < rank; axis++)
         stride[axis] = axis ? stride[axis - 1] * array->shape[axis - 1] : item_size;
     for (size_t to = 0, offset = 0; to < array->size; to += item_size) {
         memcpy(array->bytes + to, from + offset, item_size);
-        for (int axis = array->rank - 1; axis >= 0; axis--) {
+        for (int axis = rank - 1; axis >= 0; axis--) {
             offset += stride[axis];
             if (++index[axis] < array->shape[axis])
                 break;

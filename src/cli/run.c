@@ -24,9 +24,9 @@ typedef struct run_job {
     double *microseconds; /* of each run */
 } run_job;
 
-#define FOR_ARGUMENTS(job, argument)                                                                         \
-    for (cli_argument *argument = (job)->arguments; argument < (job)->arguments + (job)->argument_count;     \
-         argument++)
+#define FOR_ARGUMENTS(job, name)                                                                             \
+    for (cli_argument * (name) = (job)->arguments; (name) < (job)->arguments + (job)->argument_count;        \
+         (name)++)
 
 /* Reads up to `count` numbers, with commas between them, into `out_numbers`. An absent option changes
  * nothing.
