@@ -9,9 +9,12 @@ coload_layer(coload_jit_ptx
     control.c
     convert.c
     float.c
+    fragment.c
     frontend.c
     integer.c
     lower.c
+    matrix_move.c
+    matrix_multiply.c
     mbarrier.c
     memory.c
     operand.c
