@@ -1,0 +1,5 @@
+add_executable(kernel_launcher launcher.c)
+target_link_libraries(kernel_launcher PRIVATE coload)
+if(TARGET coload-jit)
+    add_dependencies(kernel_launcher coload-jit)
+endif()

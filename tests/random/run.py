@@ -1,0 +1,130 @@
+#!/usr/bin/env python3
+"""Compares random kernels on a device with the same source compiled for the host.
+
+A seed decides one kernel and the build that it gets. For a long run, ask for many: --seeds 1000:100000. To
+cut a failure down to the statements that matter: --reduce SEED.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from generator import generate
+from launching import difference, launch
+
+HERE = Path(__file__).resolve().parent
+KERNELS_PER_FILE = 10
+STRICT = ["-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", f"-I{HERE}"]
+
+
+def device_command(options, file_number):
+    """The compiler's command for one file, but for its input and output."""
+    if options.nvcc:
+        level = ["-G"] if file_number % 4 == 0 else []
+        flags = ["-x", "cu", "-w", "-fmad=false", "-ptx", f"-arch={options.target}", f"-I{HERE}", *level]
+        return [options.nvcc, *flags]
+    if options.target.startswith("sm_"):
+        target = ["--target=nvptx64-nvidia-cuda", f"-march={options.target}", "--cuda-feature=+ptx78", "-S"]
+    else:
+        target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={options.target}"]
+    level = ["-O2", "-O1", "-O3", "-O0", "-Os"][file_number % 5]
+    return [options.clang, *STRICT, "-ffreestanding", "-nogpulib", *target, level]
+
+
+def compare(options, kernels, file_number, folder):
+    """Builds the kernels as one file in `folder`. Maps the names of those that fail to the reasons."""
+    source, image, host = folder / "kernels.c", folder / "kernels.image", folder / "host"
+    source.write_text('#include "dialect.h"\n\n' + "\n".join(kernel.source() for kernel in kernels))
+    subprocess.run([*device_command(options, file_number), source, "-o", image], check=True)
+    subprocess.run([options.clang, *STRICT, source, options.host, "-rdynamic", "-lm", "-o", host], check=True)
+
+    cases = [kernel.case for kernel in kernels]
+    expected = launch([host], cases)
+    failures = {}
+    for setting in [[], ["COLOAD_CPU_ISA=avx2"]] if options.also_avx2 else [[]]:
+        got = launch(["env", *setting, options.launcher, options.device, image], cases)
+        for case in cases:
+            if expected[case.kernel].error:
+                raise RuntimeError(f"{case.kernel} fails on the host: {expected[case.kernel].error}")
+            if why := difference(case, got[case.kernel], expected[case.kernel]):
+                failures.setdefault(case.kernel, " ".join([*setting, why]))
+    return failures
+
+
+def bodies(statement):
+    for part in statement:
+        if isinstance(part, list):
+            yield part
+            for child in part:
+                yield from bodies(child)
+
+
+def reduce(options, seed):
+    kernel = generate(seed)
+
+    def fails():
+        return compare(options, [kernel], seed // KERNELS_PER_FILE, options.keep)
+
+    if not fails():
+        sys.exit(f"seed {seed} does not fail")
+    shrinking = True
+    while shrinking:
+        shrinking = False
+        for body in bodies(kernel.tree):
+            for index in reversed(range(len(body))):
+                statement = body.pop(index)
+                if fails():
+                    shrinking = True
+                else:
+                    body.insert(index, statement)
+    print(kernel.source(), kernel.case, fails(), f"The source and its image are in {options.keep}.", sep="\n")
+
+
+def check_seeds(options):
+    first, end = map(int, options.seeds.split(":"))
+
+    def check_file(number):
+        seeds = range(max(first, number * KERNELS_PER_FILE), min(end, (number + 1) * KERNELS_PER_FILE))
+        with tempfile.TemporaryDirectory() as folder:
+            return compare(options, [generate(seed) for seed in seeds], number, Path(folder))
+
+    failed = 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for failures in pool.map(check_file, range(first // KERNELS_PER_FILE, -(-end // KERNELS_PER_FILE))):
+            for name, why in failures.items():
+                failed += 1
+                print(f"FAIL {name}: {why}", flush=True)
+    print(f"{end - first - failed} passed, {failed} failed")
+    return 1 if failed or end <= first else 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("launcher", help="the program built from ../kernels/launcher.c")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--also-avx2", action="store_true", help="run again with the lower instruction set")
+    parser.add_argument("--seeds", default="0:100", metavar="FIRST:END")
+    parser.add_argument("--target", default="sm_80", help="sm_NN for PTX, or gfxNNN for an AMD code object")
+    parser.add_argument("--clang", default="clang-22")
+    parser.add_argument("--nvcc", help="build the device's code with this nvcc instead")
+    parser.add_argument("--jobs", type=int, default=min(os.cpu_count(), 8))
+    parser.add_argument("--reduce", type=int, metavar="SEED")
+    parser.add_argument("--keep", type=Path, default=Path("reduced"), help="the folder that --reduce fills")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        options.host = Path(folder, "host.o")
+        compile_host = [options.clang, "-O1", "-D_GNU_SOURCE", "-c", HERE / "host.c", "-o", options.host]
+        subprocess.run(compile_host, check=True)
+        if options.reduce is None:
+            return check_seeds(options)
+        options.keep.mkdir(parents=True, exist_ok=True)
+        return reduce(options, options.reduce)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
