@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -241,7 +242,10 @@ void coload_cpu_cache_store(const cpu_cache *cache, cpu_digest key, const coload
     size_t code_end = sizeof *code + code->code_size;
     size_t body_size = code_end + strlen(dependency) + 1, size = body_size + sizeof(trailer);
     uint64_t limit = cache->max_bytes / SHARDS;
-    uint8_t *entry = size <= limit ? malloc(size) : NULL;
+    /* To write past the process's limit would raise SIGXFSZ. */
+    struct rlimit file_limit;
+    bool fits = size <= limit && getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && size <= file_limit.rlim_cur;
+    uint8_t *entry = fits ? malloc(size) : NULL;
     int shard = entry ? open_shard(cache, key, true) : -1;
     if (shard >= 0) {
         memcpy(entry, code, code_end);

@@ -46,6 +46,7 @@ static coload_status find_plugin(void) {
         if (asprintf(&path, "%s%s/" PLUGIN_NAME, plugin.folder, places[i]) < 0)
             return coload_fail_memory();
         if (coload_cpu_digest_add_file(&plugin.identity, path)) {
+            coload_cpu_digest_add(&plugin.identity, path, strlen(path));
             plugin.path = path;
             return COLOAD_OK;
         }

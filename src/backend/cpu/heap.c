@@ -60,11 +60,12 @@ static cpu_allocation *map_region(size_t size, size_t alignment) {
     return NULL;
 }
 
-/* Buffers that all began on a page boundary would compete, element for element, for the same cache sets.
- * Each therefore starts at another offset. */
+/* Buffers that all began on a huge page would compete, element for element, for the same sets of the L2
+ * cache, so each starts some pages in. Within a page they agree, which keeps a store to one from seeming to
+ * overlap the next loads from another. */
 static cpu_allocation *take_large(size_t size) {
     static atomic_uint turn;
-    size_t offset = (atomic_fetch_add(&turn, 1) % 16) * (CPU_PAGE + 768);
+    size_t offset = (atomic_fetch_add(&turn, 1) % 16) * CPU_PAGE;
     if (size > SIZE_MAX - offset)
         return NULL;
     bool huge = size >= HUGE_PAGE;

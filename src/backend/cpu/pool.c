@@ -50,19 +50,19 @@ static struct {
     pthread_mutex_t lock;
     uint32_t holders, width;
     cpu_set_t processors;
-    bool may_spin;
 } settings = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* ---- Gates ---- */
 
 static void wake_sleepers(cpu_gate *gate) {
-    syscall(SYS_futex, gate, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, &gate->state, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
 
 /* A sleeper that woke now would only run into the lock. By the time that the lock is released the gate may
  * be gone, which is harmless: a futex's waiters must expect stray wake-ups. */
 void coload_cpu_gate_open(cpu_gate *gate) {
-    if (atomic_exchange(gate, GATE_OPEN) != GATE_HAS_SLEEPER)
+    gate->opener = sched_getcpu();
+    if (atomic_exchange(&gate->state, GATE_OPEN) != GATE_HAS_SLEEPER)
         return;
     if (pool.wake_count < MAX_DEFERRED_WAKES)
         pool.wakes[pool.wake_count++] = gate;
@@ -71,20 +71,24 @@ void coload_cpu_gate_open(cpu_gate *gate) {
 }
 
 bool coload_cpu_gate_is_open(cpu_gate *gate) {
-    return atomic_load_explicit(gate, memory_order_acquire) == GATE_OPEN;
+    return atomic_load_explicit(&gate->state, memory_order_acquire) == GATE_OPEN;
 }
 
+/* On a busy machine two threads that take turns tend to end up on one processor, where the one that spins
+ * only delays the other. So a thread does not spin if its last gate was opened from its own processor. */
 void coload_cpu_gate_wait(cpu_gate *gate) {
-    if (settings.may_spin) {
+    static _Thread_local bool shares_processor;
+    if (!shares_processor) {
         uint64_t deadline = coload_cpu_nanoseconds() + SPIN_NANOSECONDS;
         while (!coload_cpu_gate_is_open(gate) && coload_cpu_nanoseconds() < deadline)
             __builtin_ia32_pause();
     }
     while (!coload_cpu_gate_is_open(gate)) {
         unsigned shut = GATE_SHUT;
-        atomic_compare_exchange_strong(gate, &shut, GATE_HAS_SLEEPER);
-        syscall(SYS_futex, gate, FUTEX_WAIT_PRIVATE, GATE_HAS_SLEEPER, NULL, NULL, 0);
+        atomic_compare_exchange_strong(&gate->state, &shut, GATE_HAS_SLEEPER);
+        syscall(SYS_futex, &gate->state, FUTEX_WAIT_PRIVATE, GATE_HAS_SLEEPER, NULL, NULL, 0);
     }
+    shares_processor = gate->opener == sched_getcpu();
 }
 
 /* ---- Threads ---- */
@@ -226,7 +230,7 @@ static void *serve(void *argument) {
             take_part(job, &thread->worker);
         if (pool.stopping)
             break;
-        atomic_store_explicit(&thread->call, GATE_SHUT, memory_order_relaxed);
+        atomic_store_explicit(&thread->call.state, GATE_SHUT, memory_order_relaxed);
         thread->next_idle = pool.idle;
         pool.idle = thread;
         coload_cpu_pool_unlock();
@@ -247,7 +251,6 @@ static coload_status read_settings(void) {
                           : sysconf(_SC_NPROCESSORS_ONLN);
     uint32_t quota = coload_cpu_cgroup_quota("");
     settings.width = (uint32_t)COLOAD_MAX(1, COLOAD_MIN(processors, quota ? (long)quota : CPU_MAX_THREADS));
-    settings.may_spin = processors > 1;
     return coload_cpu_env_number("COLOAD_CPU_THREADS", 1, CPU_MAX_THREADS, &settings.width);
 }
 

@@ -25,7 +25,10 @@ typedef struct cpu_job {
 } cpu_job;
 
 /* Lets threads wait until something has happened. Zero is shut. */
-typedef atomic_uint cpu_gate;
+typedef struct cpu_gate {
+    atomic_uint state;
+    int opener; /* the processor on which it was opened */
+} cpu_gate;
 
 /* Each open device holds the pool. The first reads the settings, and the last release joins the threads; no
  * job may be left by then. */
