@@ -9,6 +9,7 @@ coload_layer(coload_jit_llvm
     link.c
     llvm.c
     memory.c
+    predicate.c
     value.c
     wave.c
 )

@@ -15,6 +15,7 @@ enum { MAX_LENGTH = COLOAD_MAX_LANES * IR_MAX_ITEMS }; /* of any vector */
 /* How a value is held, according to its shape. LLVM types are integer or float, whichever came out. */
 typedef struct held {
     LLVMValueRef *parts;    /* the vector, or the value in the first lane of each group */
+    LLVMValueRef mask;      /* for a varying predicate: the same as a mask, if that came first */
     LLVMValueRef wrapped;   /* with a doubtful shape: whether the pattern may be wrong */
     const ir_value *origin; /* with a doubtful shape: the value whose error this one shares */
     LLVMValueRef error;     /* for a doubtful phi: the true value less what the shape gives, by lane */
@@ -54,6 +55,8 @@ typedef struct emitter {
     LLVMValueRef specials[IR_WORKERS + 1];
     LLVMValueRef spaces[IR_MODULE + 1]; /* where each starts; for local memory, lane 0's */
     LLVMValueRef scratch;
+    const ir_value *prefetched[8]; /* the latest accesses that prefetch */
+    size_t prefetch_count;
 
     /* For the block. */
     const ir_block *block;
@@ -168,6 +171,13 @@ void coload_emit_declare_phi(emitter *e, const ir_value *phi);
 void coload_emit_read_phi(emitter *e, const ir_value *phi);
 /* Passes `value` to the phi for the lanes of `mask`, or for all if that is NULL. No value clears it. */
 void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *value, LLVMValueRef mask);
+
+/* ---- predicate.c ---- */
+
+/* A predicate as a mask, inactive lanes included. */
+LLVMValueRef coload_emit_mask_of(const emitter *e, const ir_value *predicate);
+/* The mask for a varying predicate that scalar code can compute, or NULL. */
+LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *value);
 
 /* ---- integer.c, float.c: operations on scalars and vectors alike ---- */
 

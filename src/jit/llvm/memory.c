@@ -13,12 +13,15 @@ enum {
     REGISTER_SIZE = 64, /* the unit of cost, in bytes */
     MAX_WASTE = 4,      /* a span may be this many times the size of its data */
     MAX_SPAN_LANES = 32,
+    CACHE_LINE = 64,
+    PREFETCH_DISTANCE = 3072, /* in bytes */
 };
 
 typedef struct transfer {
     const ir_value *access;
     bool is_store;
     unsigned item_size, count;
+    bool prefetches;
     LLVMValueRef mask;
     LLVMValueRef items[IR_MAX_ITEMS]; /* wave-long: what is stored, or what was loaded */
 } transfer;
@@ -204,6 +207,32 @@ static void store_span(const emitter *e, const transfer *t, const patterned *p, 
         coload_emit_store_to(e, address, data);
 }
 
+/* Later waves and blocks usually go on where this one stops. The processor notices that too late, because
+ * a wave has few accesses in flight between the long stretches of other work. */
+static void prefetch_beyond(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
+    enum { FOR_READING = 0, ALL_LEVELS = 3, DATA = 1 };
+    for (unsigned at = 0; at < s->length * t->item_size; at += CACHE_LINE) {
+        LLVMValueRef arguments[] = {coload_emit_offset(e, address, PREFETCH_DISTANCE + at),
+                                    coload_emit_int(e, 32, FOR_READING), coload_emit_int(e, 32, ALL_LEVELS),
+                                    coload_emit_int(e, 32, DATA)};
+        coload_emit_call(e, "llvm.prefetch", arguments, COLOAD_COUNT(arguments));
+    }
+}
+
+/* Whether the access may stream through memory that no recent one has asked for. */
+static bool wants_prefetch(emitter *e, const ir_value *access) {
+    if (access->space != IR_GENERIC || (access->flags & IR_VOLATILE))
+        return false;
+    for (size_t i = 0; i < COLOAD_COUNT(e->prefetched); i++) {
+        const ir_value *earlier = e->prefetched[i];
+        if (earlier && earlier->operands[0] == access->operands[0] &&
+            access->imm - earlier->imm + CACHE_LINE / 2 <= CACHE_LINE)
+            return false;
+    }
+    e->prefetched[e->prefetch_count++ % COLOAD_COUNT(e->prefetched)] = access;
+    return true;
+}
+
 /* With no mask, all lanes take part. */
 static void move_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes) {
     LLVMValueRef pieces[IR_MAX_ITEMS][IR_MAX_GROUPS];
@@ -213,6 +242,8 @@ static void move_spans(emitter *e, transfer *t, const patterned *p, unsigned spa
         LLVMValueRef address =
                          coload_emit_offset(e, p->firsts[s.first_lane / (e->lanes / p->groups)], s.start),
                      items[IR_MAX_ITEMS] = {0};
+        if (t->prefetches && !is_point(&s, t))
+            prefetch_beyond(e, t, &s, address);
         if (!t->is_store)
             load_span(e, t, p, &s, address, items);
         else if (is_point(&s, t))
@@ -271,6 +302,7 @@ static void move(emitter *e, transfer *t) {
         return;
     }
     transfer fast = *t;
+    fast.prefetches = wants_prefetch(e, t->access);
     LLVMValueRef holds = coload_emit_firsts(e, t->access, t->mask, &p);
     bool only_wraps_fail = coload_emit_shape(e, t->access->operands[0]).groups && can_mask(e, t);
     if (!can_mask(e, t)) {

@@ -44,17 +44,6 @@ LLVMValueRef coload_emit_scalar(const emitter *e, const ir_value *value, unsigne
                 : first;
 }
 
-/* A vector of predicates, from one for each group. LLVM does badly at joining such vectors. */
-static LLVMValueRef spread_predicates(const emitter *e, const LLVMValueRef *parts, unsigned groups) {
-    LLVMValueRef none = LLVMConstNull(e->mask_type), mask = none;
-    unsigned size = e->lanes / groups;
-    for (unsigned i = 0; i < groups; i++) {
-        LLVMValueRef group = coload_emit_int(e, e->lanes, coload_low_bits(size) << i * size);
-        mask = LLVMBuildOr(e->builder, mask, LLVMBuildSelect(e->builder, parts[i], group, none, ""), "");
-    }
-    return coload_emit_expand(e, mask);
-}
-
 /* The vector that the shape describes. */
 static LLVMValueRef model(const emitter *e, const ir_value *value) {
     ir_shape shape = coload_emit_shape(e, value);
@@ -65,15 +54,14 @@ static LLVMValueRef model(const emitter *e, const ir_value *value) {
     if (known)
         return coload_emit_ints(e, value->width, steps, e->lanes);
 
+    if (value->width == 1)
+        return coload_emit_expand(e, coload_emit_mask_of(e, value));
+
     const LLVMValueRef *parts = e->values[value->id].parts;
-    LLVMValueRef pieces[IR_MAX_GROUPS], bases;
-    if (value->width == 1) {
-        bases = spread_predicates(e, parts, shape.groups);
-    } else {
-        for (unsigned i = 0; i < shape.groups; i++)
-            pieces[i] = coload_emit_splat(e, parts[i], e->lanes / shape.groups);
-        bases = coload_emit_concat(e, pieces, shape.groups);
-    }
+    LLVMValueRef pieces[IR_MAX_GROUPS];
+    for (unsigned i = 0; i < shape.groups; i++)
+        pieces[i] = coload_emit_splat(e, parts[i], e->lanes / shape.groups);
+    LLVMValueRef bases = coload_emit_concat(e, pieces, shape.groups);
     return any ? LLVMBuildAdd(e->builder, coload_emit_as_int(e, bases),
                               coload_emit_ints(e, value->width, steps, e->lanes), "")
                : bases;
@@ -119,7 +107,7 @@ LLVMValueRef coload_emit_lanes_where(const emitter *e, const ir_value *predicate
     if (coload_emit_is_uniform(e, predicate))
         return LLVMBuildSelect(e->builder, coload_emit_scalar(e, predicate, 0), e->mask,
                                LLVMConstNull(e->mask_type), "");
-    return LLVMBuildAnd(e->builder, e->mask, coload_emit_compress(e, coload_emit_vector(e, predicate)), "");
+    return LLVMBuildAnd(e->builder, e->mask, coload_emit_mask_of(e, predicate), "");
 }
 
 LLVMValueRef coload_emit_wrapped(const emitter *e, const ir_value *value) {
@@ -177,6 +165,12 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
     ir_shape shape = coload_emit_shape(e, value);
     if (is_known(shape, value))
         return;
+    LLVMValueRef mask = value->width == 1 && !shape.groups ? coload_emit_scalar_predicate(e, value) : NULL;
+    if (mask) {
+        e->values[value->id] = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask)}, 1);
+        e->values[value->id].mask = mask;
+        return;
+    }
     LLVMValueRef parts[IR_MAX_GROUPS];
     unsigned count = COLOAD_MAX(shape.groups, 1);
     for (unsigned part = 0; part < count; part++) {
