@@ -94,6 +94,7 @@ void coload_cpu_block_destroy(cpu_block *block) {
     if (!block)
         return;
     release_waves(block);
+    coload_cpu_strand_free_spares(block);
     coload_cpu_region_release(&block->shared_region);
     coload_cpu_region_release(&block->local_region);
     free(block);
@@ -103,7 +104,7 @@ void coload_cpu_block_reset(cpu_block *block) {
     for (uint32_t i = 0; i < block->wave_count; i++) {
         cpu_wave *wave = &block->waves[i];
         while (block->scheduled && wave->strand_count > 0)
-            coload_cpu_strand_remove(wave, &wave->strands[0]);
+            coload_cpu_strand_remove(block, wave, &wave->strands[0]);
         block->ring[i].next = &block->ring[i + 1]; /* the start of each block closes the ring */
         block->ring[i].apart = 0;
     }
@@ -232,7 +233,7 @@ bool coload_cpu_block_start(cpu_block *block) {
     coload_wave *ring = block->ring;
     uint32_t count = block->wave_count;
     void *entry = block->shift->launch->program->entry;
-    int32_t polls = (int32_t)block->shift->patience * CPU_POLLS_PER_PATIENCE;
+    int32_t polls = coload_cpu_polls(block->shift);
     uint64_t lanes = block->full_lanes;
     for (uint32_t i = 0; i < count; i++) {
         ring[i].sp = block->stack_tops[i];

@@ -25,6 +25,12 @@ static inline uint64_t coload_cpu_bit(uint64_t index) {
     return UINT64_C(1) << index;
 }
 
+/* How many polls a wave may make before it yields. */
+static inline int32_t coload_cpu_polls(const cpu_shift *shift) {
+    return (int32_t)(shift->patience - 1) * CPU_POLLS_PER_PATIENCE;
+}
+
+/* From the liveliest down. */
 typedef enum cpu_activity {
     CPU_STRAND_READY,
     CPU_STRAND_POLLING, /* can run, and last stopped to yield */
@@ -41,7 +47,8 @@ typedef struct cpu_spin {
     uint64_t since;   /* when a lane last joined them */
     uint32_t repeats; /* yields since then */
     uint32_t yields;
-    bool was_split; /* for spinning, and has not stopped since */
+    bool was_split; /* for spinning */
+    bool on_trial;  /* and has not stopped since */
 } cpu_spin;
 
 typedef struct cpu_strand {
@@ -89,12 +96,14 @@ typedef struct cpu_block {
     bool scheduled;
     cpu_wave *waves;
     uint64_t live_waves;
+    uint32_t rounds;
     cpu_barrier barriers[COLOAD_NAMED_BARRIERS];
 
     bool is_home;
     uint32_t wave_capacity;
     size_t local_capacity;
     uint8_t *local;
+    struct cpu_strand_copy *spare_copies;
     cpu_region stack_region, shared_region, local_region;
     struct cpu_block *next; /* among its thread's residents */
 } cpu_block;
@@ -148,7 +157,10 @@ cpu_strand *coload_cpu_strand_split(cpu_block *block, cpu_wave *wave, cpu_strand
 bool coload_cpu_strand_load(cpu_block *block, cpu_wave *wave, cpu_strand *strand);
 
 /* The wave's last strand takes its index. */
-void coload_cpu_strand_remove(cpu_wave *wave, cpu_strand *strand);
+void coload_cpu_strand_remove(cpu_block *block, cpu_wave *wave, cpu_strand *strand);
+
+/* Frees the memory that removed strands have left for new ones. */
+void coload_cpu_strand_free_spares(cpu_block *block);
 
 /* The lanes of all its strands. */
 uint64_t coload_cpu_live_lanes(const cpu_wave *wave);

@@ -18,12 +18,11 @@ enum {
     PATIENCE_NANOSECONDS = 32000,
     /* Nested loops can keep lanes waiting while those that yield keep changing. */
     MAX_YIELDS_UNSPLIT = 16384,
+    /* How long a block that polls keeps its thread. While it only polls, that shrinks with the patience. */
     SLICE_NANOSECONDS = 100000,
+    /* Spinners sit out the rounds in which others have work to do, but for one in this many. */
+    SPINNERS_ROUND = 8,
 };
-
-static bool can_run(const cpu_strand *strand) {
-    return strand->activity <= CPU_STRAND_STUCK;
-}
 
 static bool is_spinning(const cpu_strand *strand) {
     return strand->activity == CPU_STRAND_POLLING || strand->activity == CPU_STRAND_STUCK;
@@ -50,16 +49,19 @@ static void note_yield(cpu_block *block, const cpu_wave *wave, cpu_strand *stran
     spin->repeats++;
     spin->yields++;
     int32_t patience = (int32_t)block->shift->patience;
-    state->polls = stuck ? patience / CPU_POLLS_PER_PATIENCE : patience * CPU_POLLS_PER_PATIENCE;
+    state->polls = stuck ? patience / CPU_POLLS_PER_PATIENCE : coload_cpu_polls(block->shift);
+}
+
+static void lose_patience(cpu_shift *shift) {
+    shift->patience = COLOAD_MAX(shift->patience / 4, 1);
 }
 
 /* A split has helped if, the next time that the spinning lanes run, any of them gets out of the loop. */
 static void judge_split(cpu_shift *shift, cpu_strand *strand) {
     const coload_wave *state = strand->state;
-    bool helped = state->request != COLOAD_REQUEST_YIELD || state->request_lanes != strand->spin.lanes;
-    if (helped)
-        shift->patience = COLOAD_MAX(shift->patience / 4, 1);
-    strand->spin.was_split = false;
+    if (state->request != COLOAD_REQUEST_YIELD || state->request_lanes != strand->spin.lanes)
+        lose_patience(shift);
+    strand->spin.on_trial = false;
 }
 
 static bool starves_its_lanes(const cpu_strand *strand, uint32_t patience, uint64_t now) {
@@ -88,7 +90,11 @@ static bool split_spinners(cpu_block *block, uint64_t now) {
                 return false;
             rest->activity = CPU_STRAND_READY;
             wave->turn = wave->strand_count - 1;
-            strand->spin = (cpu_spin){.lanes = strand->spin.lanes, .since = now, .was_split = true};
+            /* Lanes that leave the same loop one after another are competing with each other. */
+            if (strand->spin.was_split)
+                lose_patience(block->shift);
+            strand->spin =
+                (cpu_spin){.lanes = strand->spin.lanes, .since = now, .was_split = true, .on_trial = true};
             any = true;
         }
     }
@@ -113,12 +119,12 @@ static cpu_activity take_stop(cpu_block *block, uint64_t index) {
     cpu_wave *wave = &block->waves[index];
     cpu_strand *strand = &wave->strands[wave->turn];
     cpu_activity activity = CPU_STRAND_READY;
-    if (strand->spin.was_split)
+    if (strand->spin.on_trial)
         judge_split(block->shift, strand);
     strand->activity = CPU_STRAND_READY;
     switch (wave->abi->request) {
     case COLOAD_REQUEST_DONE:
-        coload_cpu_strand_remove(wave, strand);
+        coload_cpu_strand_remove(block, wave, strand);
         if (wave->strand_count == 0)
             block->live_waves &= ~coload_cpu_bit(index);
         break;
@@ -155,25 +161,26 @@ static cpu_activity take_stops(cpu_block *block, uint64_t waves, bool *out_yield
     return best;
 }
 
-static cpu_strand *choose_strand(cpu_wave *wave) {
+static cpu_strand *choose_strand(cpu_wave *wave, cpu_activity dullest) {
     for (uint32_t tried = 0; tried < wave->strand_count; tried++, wave->turn++) {
         if (wave->turn >= wave->strand_count)
             wave->turn = 0;
-        if (can_run(&wave->strands[wave->turn]))
+        if (wave->strands[wave->turn].activity <= dullest)
             return &wave->strands[wave->turn];
     }
     return NULL;
 }
 
-/* Links the waves that can run, and returns their set. Going round a closed ring passes barrier 0, so the
- * ring is closed only if it holds every live lane, and that barrier has seen nobody yet. */
-static uint64_t link_ring(cpu_block *block) {
+/* Links the waves with a strand as lively as `dullest`, and returns their set. Going round a closed ring
+ * passes barrier 0, so the ring is closed only if it holds every live lane, and that barrier has seen nobody
+ * yet. */
+static uint64_t link_ring(cpu_block *block, cpu_activity dullest) {
     uint64_t waves = 0;
     bool closed = block->barriers[0].waves == 0;
     coload_wave *first = NULL, **link = &first;
     CPU_FOR_BITS(index, block->live_waves) {
         cpu_wave *wave = &block->waves[index];
-        cpu_strand *strand = choose_strand(wave);
+        cpu_strand *strand = choose_strand(wave, dullest);
         closed = closed && strand && wave->strand_count == 1 && !(wave->arriving & 1);
         if (!strand)
             continue;
@@ -211,8 +218,8 @@ cpu_progress coload_cpu_block_continue(cpu_block *block) {
     cpu_progress progress = CPU_BLOCK_STUCK;
     uint64_t first_yield = 0;
     while (block->live_waves && !has_failed(block)) {
-        uint64_t waves = link_ring(block);
-        if (!waves) {
+        uint64_t waves = ++block->rounds % SPINNERS_ROUND ? link_ring(block, CPU_STRAND_READY) : 0;
+        if (!waves && !(waves = link_ring(block, CPU_STRAND_STUCK))) {
             coload_cpu_sync_give_up(block);
             continue;
         }
@@ -227,11 +234,13 @@ cpu_progress coload_cpu_block_continue(cpu_block *block) {
 
         uint64_t now = coload_cpu_nanoseconds();
         first_yield = first_yield ? first_yield : now;
-        bool slice_is_over = now - first_yield >= SLICE_NANOSECONDS;
         cpu_activity prospect = liveliest(block);
-        if ((prospect != CPU_STRAND_READY || slice_is_over) && split_spinners(block, now))
+        if (prospect == CPU_STRAND_READY && now - first_yield < SLICE_NANOSECONDS)
             continue;
-        if (slice_is_over || (outcome == CPU_STRAND_STUCK && prospect == CPU_STRAND_STUCK))
+        if (split_spinners(block, now))
+            continue;
+        uint64_t slice = (uint64_t)SLICE_NANOSECONDS * block->shift->patience / CPU_FULL_PATIENCE;
+        if (now - first_yield >= slice || (outcome == CPU_STRAND_STUCK && prospect == CPU_STRAND_STUCK))
             return progress;
     }
     coload_cpu_block_reset(block);

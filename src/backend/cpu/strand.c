@@ -8,6 +8,7 @@
 typedef struct cpu_strand_copy {
     coload_wave state;
     size_t capacity;
+    struct cpu_strand_copy *next_spare;
     uint8_t stack[];
 } cpu_strand_copy;
 
@@ -21,6 +22,10 @@ static size_t stack_size(const cpu_wave *wave, const cpu_strand *strand) {
 /* `to` may be `from`, if that is on the stack. */
 static bool copy_out(cpu_block *block, const cpu_wave *wave, const cpu_strand *from, cpu_strand *to) {
     size_t size = stack_size(wave, from);
+    if (!to->copy && block->spare_copies) {
+        to->copy = block->spare_copies;
+        block->spare_copies = to->copy->next_spare;
+    }
     if (!to->copy || to->copy->capacity < size) {
         size_t capacity = coload_align_up(size, CPU_PAGE);
         free(to->copy);
@@ -63,9 +68,20 @@ bool coload_cpu_strand_load(cpu_block *block, cpu_wave *wave, cpu_strand *strand
     return true;
 }
 
-void coload_cpu_strand_remove(cpu_wave *wave, cpu_strand *strand) {
-    free(strand->copy);
+void coload_cpu_strand_remove(cpu_block *block, cpu_wave *wave, cpu_strand *strand) {
+    if (strand->copy) {
+        strand->copy->next_spare = block->spare_copies;
+        block->spare_copies = strand->copy;
+    }
     *strand = wave->strands[--wave->strand_count];
+}
+
+void coload_cpu_strand_free_spares(cpu_block *block) {
+    while (block->spare_copies) {
+        cpu_strand_copy *copy = block->spare_copies;
+        block->spare_copies = copy->next_spare;
+        free(copy);
+    }
 }
 
 uint64_t coload_cpu_live_lanes(const cpu_wave *wave) {
