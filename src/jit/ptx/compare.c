@@ -46,7 +46,7 @@ static void combine(ptx_lowering *l, ir_value **predicates, unsigned count) {
 
 static void lower_setp(ptx_lowering *l) {
     const ptx_operand *destination = coload_ptx_operand(l, 0);
-    ir_value *predicates[2];
+    ir_value *predicates[2] = {NULL};
     if (compare(l, predicates) == 1)
         predicates[1] = coload_ir_not(l->b, predicates[0]);
     combine(l, predicates, 2);
@@ -57,7 +57,7 @@ static void lower_set(ptx_lowering *l) {
     ir_builder *b = l->b;
     ptx_type type =
         coload_ptx_take_type(l, PTX_INTEGERS_32 | PTX_SET(U16) | PTX_SET(S16) | PTX_SET(F32) | PTX_HALVES);
-    ir_value *parts[2];
+    ir_value *parts[2] = {NULL};
     unsigned count = compare(l, parts);
     combine(l, parts, count);
 
@@ -74,7 +74,7 @@ static void lower_set(ptx_lowering *l) {
                              coload_ptx_type_name(type), count == 2 ? "pairs" : "single values");
     for (unsigned i = 0; i < count; i++)
         parts[i] = soft_replace(b, coload_ir_const(b, width, 0), parts[i], truth);
-    coload_ptx_result(l, 0, type, count == 1 ? parts[0] : soft_join(b, parts[1], parts[0]));
+    coload_ptx_result(l, 0, type, count == 2 ? soft_join(b, parts[1], parts[0]) : parts[0]);
 }
 
 static void select_by(ptx_lowering *l, ptx_type type, ir_value *predicate) {
