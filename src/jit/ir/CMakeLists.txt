@@ -5,6 +5,7 @@ coload_layer(coload_jit_ir
     fold.c
     helper.c
     ir.c
+    local.c
     passes.c
     print.c
     shape.c

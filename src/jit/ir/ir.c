@@ -81,6 +81,18 @@ ir_block *coload_ir_block(ir_function *function) {
     return block;
 }
 
+ir_value *coload_ir_take_values(ir_block *block) {
+    ir_value *first = block->first;
+    block->first = block->last = NULL;
+    return first;
+}
+
+void coload_ir_put_value(ir_block *block, ir_value *value) {
+    *(block->last ? &block->last->next : &block->first) = value;
+    block->last = value;
+    value->next = NULL;
+}
+
 ir_value *coload_ir_append(ir_builder *b, ir_op op, unsigned width, ir_value *const *operands,
                            uint32_t count) {
     ir_program *program = b->function->program;
@@ -91,7 +103,7 @@ ir_value *coload_ir_append(ir_builder *b, ir_op op, unsigned width, ir_value *co
     else if (operations[op].operands >= 0 && count != (uint32_t)operations[op].operands)
         fault = "has the wrong number of operands";
     for (uint32_t i = 0; i < count; i++)
-        if (!operands[i] || (operands[i]->block && operands[i]->block != block))
+        if (!operands[i] || (operands[i]->block && operands[i]->block != block && !b->function->in_ssa))
             fault = "has an operand from another block, or none";
     if (fault)
         coload_ir_fail(program, COLOAD_INTERNAL_ERROR, "line %u: %s %s", b->line, coload_ir_name(op), fault);
@@ -107,7 +119,6 @@ ir_value *coload_ir_append(ir_builder *b, ir_op op, unsigned width, ir_value *co
         value->operands = COLOAD_NEW(program->arena, ir_value *, count);
         memcpy((void *)value->operands, (const void *)operands, count * sizeof(ir_value *));
     }
-    *(block->last ? &block->last->next : &block->first) = value;
-    block->last = value;
+    coload_ir_put_value(block, value);
     return value;
 }

@@ -122,6 +122,7 @@ struct ir_function {
     uint32_t parameter_count, result_count, register_count, value_count;
     ir_block **blocks; /* the entry comes first, and nothing branches to it */
     uint32_t block_count;
+    bool in_ssa;                     /* values may be used wherever their block dominates */
     struct ir_register_state *known; /* the builder's: each register's latest value */
 };
 
@@ -133,6 +134,8 @@ struct ir_program {
     /* Set by the front end. */
     uint32_t wave_size;
     uint32_t local_size; /* bytes for each thread, a multiple of its alignment, which is at most 4096 */
+    /* Set by the passes. */
+    uint32_t local_stride; /* from one lane's local memory to the next's; 0 if the addresses say it all */
 };
 
 typedef struct ir_builder {
@@ -141,6 +144,7 @@ typedef struct ir_builder {
     uint32_t line;
 } ir_builder;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
 #define IR_FOR_FUNCTIONS(function, program)                                                                  \
     for (ir_function **function##_at = (program)->functions, *function;                                      \
          function##_at < (program)->functions + (program)->function_count && (function = *function##_at);    \
@@ -149,6 +153,7 @@ typedef struct ir_builder {
     for (ir_block **block##_at = (function)->blocks, *block;                                                 \
          block##_at < (function)->blocks + (function)->block_count && (block = *block##_at); block##_at++)
 #define IR_FOR_VALUES(value, block) for (ir_value *value = (block)->first; value; value = value->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const char *coload_ir_name(ir_op op);
 bool coload_ir_is(ir_op op, ir_trait trait);
@@ -174,6 +179,10 @@ ir_block *coload_ir_block(ir_function *function);
 ir_reg coload_ir_register(ir_function *function, unsigned width);
 ir_value *coload_ir_get(ir_builder *b, ir_reg reg);
 void coload_ir_set(ir_builder *b, ir_reg reg, ir_value *value);
+
+/* For a pass that rebuilds a block: takes its list of values away, and puts one back at the end. */
+ir_value *coload_ir_take_values(ir_block *block);
+void coload_ir_put_value(ir_block *block, ir_value *value);
 
 /* Appends an operation as it is given. The functions below are built on this one. */
 ir_value *coload_ir_append(ir_builder *b, ir_op op, unsigned width, ir_value *const *operands,

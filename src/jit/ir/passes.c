@@ -5,6 +5,12 @@ ir_plans coload_ir_prepare(ir_program *program) {
     IR_FOR_FUNCTIONS (function, program) {
         coload_ir_structure(function);
         coload_ir_build_ssa(function);
+        coload_ir_fold_constants(function);
+        coload_ir_remove_dead_code(function);
+    }
+    coload_ir_lay_out_local(program);
+    IR_FOR_FUNCTIONS (function, program) {
+        coload_ir_fold_constants(function);
         coload_ir_remove_dead_code(function);
         coload_ir_remove_canonicals(function);
         coload_ir_remove_dead_code(function);

@@ -91,8 +91,13 @@ ir_value *coload_ir_resolve(ir_value *value);
 ir_value *coload_ir_new_value(ir_block *block, ir_op op, unsigned width, uint32_t operand_count);
 
 /* ---- simplify.c ---- */
+/* Lets the builder fold the constants that SSA construction has brought together. */
+void coload_ir_fold_constants(ir_function *function);
 void coload_ir_remove_dead_code(ir_function *function);
 void coload_ir_remove_canonicals(ir_function *function);
+
+/* ---- local.c: interleaves the lanes' local memory if no generic pointer to it escapes. ---- */
+void coload_ir_lay_out_local(ir_program *program);
 
 /* ---- analyze.c, with shape.c and flow.c ---- */
 ir_plan coload_ir_analyze(ir_function *function);

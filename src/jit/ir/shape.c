@@ -301,7 +301,8 @@ static unsigned groups_of(const ir_analysis *a, const ir_value *operand) {
 ir_shape coload_ir_infer_shape(ir_analysis *a, const ir_value *value) {
     switch (value->op) {
     case IR_LANE: return ramp(a, 32, 32, 1);
-    case IR_BASE: return ramp(a, 64, 0, value->space == IR_LOCAL ? a->plan.function->program->local_size : 0);
+    case IR_BASE:
+        return ramp(a, 64, 0, value->space == IR_LOCAL ? a->plan.function->program->local_stride : 0);
     case IR_SPECIAL:
     case IR_CLOCK: return unknown_in_groups(1);
     case IR_RESULT: return coload_ir_shape(&a->plan, value->operands[0]);

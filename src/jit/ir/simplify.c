@@ -1,5 +1,5 @@
-/* The two clean-ups that LLVM cannot do for us: dead code would mislead the analyses, and only we know which
- * NaNs are ever looked at. */
+/* The clean-ups that LLVM cannot do for us: dead code and unfolded constants would mislead the analyses, and
+ * only we know which NaNs are ever looked at. */
 #include "jit/ir/passes.h"
 
 typedef struct worklist {
@@ -18,6 +18,37 @@ static void add_once(worklist *list, ir_value *value) {
     if (value->block && !list->seen[value->id]) {
         list->seen[value->id] = true;
         list->values[list->count++] = value;
+    }
+}
+
+/* ---- Constants ---- */
+
+static ir_value *rebuild(ir_builder *b, const ir_value *value) {
+    ir_value *const *in = value->operands;
+    if (value->op == IR_ZEXT || value->op == IR_SEXT || value->op == IR_TRUNC)
+        return coload_ir_resize(b, in[0], value->width, value->op == IR_SEXT);
+    return value->operand_count == 1   ? coload_ir_op1(b, value->op, in[0])
+           : value->operand_count == 2 ? coload_ir_op2(b, value->op, in[0], in[1])
+                                       : coload_ir_op3(b, value->op, in[0], in[1], in[2]);
+}
+
+void coload_ir_fold_constants(ir_function *function) {
+    IR_FOR_BLOCKS (block, function) {
+        ir_builder b = {.function = function, .block = block};
+        for (ir_value *value = coload_ir_take_values(block), *next; value; value = next) {
+            next = value->next;
+            bool has_news = false;
+            for (uint32_t i = 0; i < value->operand_count; i++) {
+                ir_value *operand = coload_ir_resolve(value->operands[i]);
+                has_news = has_news || (operand != value->operands[i] && operand->op == IR_CONST);
+                value->operands[i] = operand;
+            }
+            b.line = value->line;
+            if (has_news && coload_ir_is(value->op, IR_IS_INTEGER))
+                value->replacement = rebuild(&b, value);
+            else
+                coload_ir_put_value(block, value);
+        }
     }
 }
 

@@ -193,4 +193,5 @@ void coload_ir_build_ssa(ir_function *function) {
         if (c.reads[reg].count)
             convert_register(&c, reg);
     remove_trivial_phis(function);
+    function->in_ssa = true;
 }

@@ -61,6 +61,11 @@ bool coload_ir_must_meet(const ir_plan *plan, const ir_value *collective) {
     return !(collective->flags & IR_NO_WAIT) && plan->flows[collective->block->id].may_be_split;
 }
 
+static bool names_several_barriers(const ir_plan *plan, const ir_value *value) {
+    return value->op == IR_REQUEST && value->imm == COLOAD_REQUEST_BARRIER &&
+           !coload_ir_is_uniform(coload_ir_shape(plan, value->operands[0]));
+}
+
 typedef struct waits {
     bool for_waves;
     const ir_block *first_split; /* the first block that may run with the wave split */
@@ -73,6 +78,7 @@ static waits find_waits(const ir_plan *plan, bool calls_split) {
             found.for_waves = found.for_waves || waits_for_waves(value);
             bool splits =
                 coload_ir_may_be_partial(plan, block) && (waits_for_waves(value) || waits_for_members(value));
+            splits = splits || names_several_barriers(plan, value);
             if (!found.first_split && (splits || (calls_split && value->op == IR_CALL)))
                 found.first_split = block;
         }

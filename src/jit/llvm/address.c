@@ -5,7 +5,7 @@
 enum { GUESSED_GROUP = 16 }; /* lanes */
 
 static int64_t lane_stride(const emitter *e, const ir_value *access) {
-    return access->space == IR_LOCAL ? e->program->local_size : 0;
+    return access->space == IR_LOCAL ? e->program->local_stride : 0;
 }
 
 static LLVMValueRef to_pointer(const emitter *e, ir_space space, LLVMValueRef address) {

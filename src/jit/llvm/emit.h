@@ -34,6 +34,7 @@ typedef struct emitter {
     const ir_program *program;
     const ir_plans *plans;
     coload_isa isa;
+    bool slow_gathers; /* they are microcode, which waits for one cache miss after another */
     unsigned lanes;
     LLVMContextRef context;
     LLVMModuleRef module;

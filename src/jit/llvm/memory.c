@@ -271,7 +271,8 @@ static void move_packed(emitter *e, transfer *t, LLVMValueRef buffer) {
 }
 
 static void move_scattered(emitter *e, transfer *t) {
-    if (e->isa == COLOAD_ISA_AVX512 && t->count == 1 && t->item_size >= 4) {
+    bool loop_is_faster = e->slow_gathers && t->access->space == IR_GENERIC;
+    if (e->isa == COLOAD_ISA_AVX512 && !loop_is_faster && t->count == 1 && t->item_size >= 4) {
         scattered s = coload_emit_scattered(e, t->access);
         LLVMValueRef addresses = coload_emit_element(e, s.base, s.index, s.scale);
         LLVMValueRef result =
