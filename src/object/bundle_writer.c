@@ -54,7 +54,8 @@ static coload_status add_image(writer *w, const coload_object *object, size_t in
     return COLOAD_OK;
 }
 
-/* Ids must differ, so PTX beside a cubin for the same target takes nvcc's name for it, compute_NN. */
+/* Ids must differ, in a way that the bundler sees, so PTX beside a cubin for the same target has a triple
+ * without an operating system. */
 static void name_entry(const writer *w, entry *e) {
     const coload_image *image = e->contents->image;
     char target[COLOAD_TARGET_NAME_SIZE];
@@ -69,8 +70,7 @@ static void name_entry(const writer *w, entry *e) {
         beside_cubin |=
             other->kind == COLOAD_IMAGE_CUBIN && coload_target_matches(&other->target, &image->target);
     }
-    snprintf(e->id, sizeof e->id, "hip-nvptx64-nvidia-cuda--%s%s", beside_cubin ? "compute" : "sm",
-             target + strlen("sm"));
+    snprintf(e->id, sizeof e->id, "hip-nvptx64-nvidia-%s--%s", beside_cubin ? "unknown" : "cuda", target);
 }
 
 static uint8_t *put_number(uint8_t *out, uint64_t value, size_t size) {

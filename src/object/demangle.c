@@ -186,6 +186,7 @@ static void sharpen(coload_param_info *param) {
     while (drop_ending(&name, " const") || drop_ending(&name, " volatile") ||
            drop_ending(&name, " restrict")) {
     }
+    coload_bytes unqualified = name;
     bool is_function = coload_contains(name, "(*)") && (drop_ending(&name, ")") || drop_ending(&name, "]"));
     if (param->size == sizeof(uint64_t) &&
         (is_function || drop_ending(&name, "*") || drop_ending(&name, "&")))
@@ -193,7 +194,7 @@ static void sharpen(coload_param_info *param) {
     else if (param->size > sizeof(uint64_t) || !coload_is_power_of_two(param->size))
         param->type = COLOAD_PARAM_AGGREGATE;
     for (size_t i = 0; param->size <= sizeof(uint64_t) && i < COLOAD_COUNT(scalar_types); i++) {
-        if (strcmp(param->type_name, scalar_types[i].name) == 0)
+        if (coload_equals(unqualified, scalar_types[i].name))
             param->type = scalar_types[i].type;
     }
 }

@@ -1,0 +1,17 @@
+# See fuzz.py. Without COLOAD_FUZZ, driver.c takes libFuzzer's place.
+foreach(target names npy object ptx)
+    add_executable(fuzz_${target} ${target}.c)
+    target_link_libraries(fuzz_${target} PRIVATE coload_object)
+    if(COLOAD_FUZZ)
+        target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz_${target} PRIVATE driver.c)
+    endif()
+endforeach()
+target_sources(fuzz_npy PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/npy.c ${PROJECT_SOURCE_DIR}/src/cli/values.c)
+target_link_libraries(fuzz_npy PRIVATE m)
+
+foreach(campaign amd containers cubin host names npy ptx)
+    coload_test(fuzz.${campaign} ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py ${PROJECT_BINARY_DIR} ${campaign})
+    set_tests_properties(fuzz.${campaign} PROPERTIES FIXTURES_REQUIRED object_files)
+endforeach()

@@ -1,0 +1,88 @@
+"""Runs one fuzz campaign: a target, started from the seeds for one parser.
+
+    fuzz.py BUILD CAMPAIGN                 the short seeded pass that the tests run
+    fuzz.py BUILD CAMPAIGN --seconds 600   coverage-guided; configure BUILD with clang, -DCOLOAD_FUZZ=ON,
+                                           -DCOLOAD_TESTS=ON and -DCOLOAD_SANITIZE=address,undefined
+
+Most seeds are the files that `ctest -R object.files` builds. Inputs that fail are left in
+BUILD/tests/fuzz/CAMPAIGN.
+"""
+
+import argparse
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+MAX_SEED = 60_000
+
+NAMES = [
+    b"_ZN3ops4fillIiEEvPT_S1_",
+    b"_Z5mixeda4PairtbyPd",
+    b"_ZN12_GLOBAL__N_14packIJifPKdEEEvDpT_.intern.1a2b",
+    b"_Z5applyIZ4mainEUlRT_E_Li3EEvS0_PFfiERA4_KS0_",
+    b"_Z3sumIfLi4EEDTplfp_fp0_ET_St5arrayIS1_XT0_EE",
+    b"void ops::fill<const int>(const float *__restrict__, int)",
+    b"gfx90a:sramecc+:xnack-",
+    b"compute_100f",
+]
+
+
+def npy(description, fortran, shape, size):
+    header = f"{{'descr': '{description}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes(size)
+
+
+ARRAYS = [npy("<f4", False, (2, 3), 24), npy(">i2", True, (2, 2, 2), 16), npy("<c8", False, (), 8), b"-1.5e3", b"0x7f"]
+
+# name: target, mutations in the short pass, and seeds as patterns of files or as bytes
+CAMPAIGNS = {
+    "containers": ("object", 4000, ["*.fatbin", "*.bundle", "*.offload", "*.bc"]),
+    "host": ("object", 3000, ["*.o", "*.a", "*.so"]),
+    "cubin": ("object", 5000, ["*.cubin"]),
+    "amd": ("object", 5000, ["*.hsaco"]),
+    "ptx": ("ptx", 10000, ["*.ptx"]),
+    "names": ("names", 50000, NAMES),
+    "npy": ("npy", 20000, ARRAYS),
+}
+
+
+def gather(seeds, files):
+    for seed in seeds:
+        if isinstance(seed, bytes):
+            yield seed
+        else:
+            paths = sorted(files.glob(seed)) + sorted(TESTS.glob(f"ptx/**/{seed}"))
+            yield from (path.read_bytes() for path in paths if 0 < path.stat().st_size <= MAX_SEED)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("build", type=lambda path: Path(path).resolve())
+    parser.add_argument("campaign", choices=CAMPAIGNS)
+    parser.add_argument("--seconds", type=int)
+    options = parser.parse_args()
+    target, runs, seeds = CAMPAIGNS[options.campaign]
+
+    work = options.build / "tests/fuzz" / options.campaign
+    corpus = work / ("corpus" if options.seconds else "seeds")
+    shutil.rmtree(work / "seeds", ignore_errors=True)
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(gather(seeds, options.build / "tests/object/files")):
+        (corpus / f"seed-{number}").write_bytes(seed)
+
+    # MessagePack reserves room for the count that an array declares, and copes with not getting it.
+    sanitizer = "allocator_may_return_null=1:max_allocation_size_mb=256:abort_on_error=1"
+    environment = {**os.environ, "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1"}
+    flags = [f"-runs={runs}", "-seed=1"]
+    if options.seconds:
+        flags = [f"-max_total_time={options.seconds}", "-timeout=25", f"-max_len={MAX_SEED}", "-print_final_stats=1"]
+    program = options.build / "tests/fuzz" / f"fuzz_{target}"
+    return subprocess.run([program, *flags, corpus], cwd=work, env=environment, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
