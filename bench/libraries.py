@@ -2,9 +2,10 @@
 
     bench/libraries.py build/coload /usr/local/cuda/lib64/libcusparse.so librocrand.so.1 ...
 
-Every image's target and bytes are compared with cuobjdump's or clang-offload-bundler's. Kernels are compared with
-cuobjdump's or llvm-readelf's in a sample of the images, which is all of them for --sample 0. Times are the best of
-several runs with a warm page cache. The heap is the smallest data limit (ulimit -d) under which `list` succeeds.
+Every image's target and bytes are compared with cuobjdump's or clang-offload-bundler's. Kernels are
+compared with cuobjdump's or llvm-readelf's in a sample of the images, which is all of them for --sample 0.
+Times are the best of several runs with a warm page cache. The heap is the smallest data limit (ulimit -d)
+under which `list` succeeds.
 
 LLVM 22's bundler refuses the host id in bundles as old as Debian 12's rocRAND. To compare those, set
 COLOAD_TOOL_CLANG_OFFLOAD_BUNDLER=clang-offload-bundler-14.
@@ -63,7 +64,9 @@ def heap_mib(command: list[str]) -> int:
 def their_images(library: Path, images: list[Image], folder: Path) -> list[tuple[str, Path]]:
     """The other tool's target and file for each of our images."""
     if images[0]["kind"] == "hsaco":
-        files = oracles.unbundle(oracles.section(library, ".hip_fatbin", folder / "section"), folder / "theirs")
+        files = oracles.unbundle(
+            oracles.section(library, ".hip_fatbin", folder / "section"), folder / "theirs"
+        )
         found = {"hsaco": [(name.split("--")[-1], files[name]) for name in (image["id"] for image in images)]}
         total = len(files)
     else:
@@ -83,11 +86,19 @@ def compare(coload: str, library: Path, images: list[Image], sample: int) -> int
         stride = max(1, len(images) // sample) if sample else 1
         for image, path, (target, expected) in zip(images, ours, theirs):
             same_size = image["size"] == expected.stat().st_size
-            if image["target"].rstrip("f") != target or not same_size or not filecmp.cmp(path, expected, False):
+            if (
+                image["target"].rstrip("f") != target
+                or not same_size
+                or not filecmp.cmp(path, expected, False)
+            ):
                 raise SystemExit(f"{library}: image {image['index']} differs from {expected.name}")
             if image["kind"] == "ptx" or image["index"] % stride:
                 continue
-            kernels = oracles.hsaco_kernels(path)[1] if image["kind"] == "hsaco" else oracles.cubin_kernels(path, target)
+            kernels = (
+                oracles.hsaco_kernels(path)[1]
+                if image["kind"] == "hsaco"
+                else oracles.cubin_kernels(path, target)
+            )
             [described] = json.loads(run(coload, "info", "--json", path))["images"]
             if oracles.kernels_like(described, kernels) != kernels:
                 raise SystemExit(f"{library}: the kernels of image {image['index']} differ")
@@ -96,7 +107,9 @@ def compare(coload: str, library: Path, images: list[Image], sample: int) -> int
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("coload")
     parser.add_argument("libraries", type=Path, nargs="+")
     parser.add_argument("--sample", type=int, default=100, help="about how many images to compare kernels in")
@@ -115,7 +128,8 @@ def main() -> None:
         heap = heap_mib([*command, "--json"])
         kernels = compare(options.coload, library, images, options.sample)
         size = library.stat().st_size / 1e6
-        print(f"| {library.name} | {size:.0f} | {len(images)} | {kernels} | {1000 * ours:.1f} | {peer} {heap} |", flush=True)
+        print(f"| {library.name} | {size:.0f} | {len(images)} | {kernels} |", end=" ")
+        print(f"{1000 * ours:.1f} | {peer} {heap} |", flush=True)
 
 
 if __name__ == "__main__":

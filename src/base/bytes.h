@@ -74,7 +74,7 @@ static inline bool coload_equals(coload_bytes bytes, const char *text) {
 }
 
 static inline bool coload_contains(coload_bytes bytes, const char *text) {
-    return bytes.size > 0 && memmem(bytes.data, bytes.size, text, strlen(text)) != NULL;
+    return bytes.data && memmem(bytes.data, bytes.size, text, strlen(text)) != NULL;
 }
 
 /* What precedes the first `end`; everything if there is none. */

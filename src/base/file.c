@@ -31,10 +31,10 @@ static coload_status read_to_end(int fd, const char *path, size_t expected, colo
                                path);
         if (size == capacity) {
             capacity = size ? COLOAD_MIN(2 * size, (size_t)LARGEST_STREAM + 1) : expected + 1;
-            data = realloc(data, capacity);
-            if (!data)
+            uint8_t *grown = realloc(data, capacity);
+            if (!grown)
                 return coload_fail_memory();
-            file->bytes.data = data;
+            file->bytes.data = data = grown;
         }
         ssize_t count = read(fd, data + size, capacity - size);
         if (count == 0)

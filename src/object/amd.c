@@ -2,6 +2,7 @@
  * symbol of its descriptor; the other data symbols are the variables. */
 #include "object/amd.h"
 
+#include "base/guard.h"
 #include "base/map.h"
 
 #include <inttypes.h>
@@ -112,6 +113,7 @@ typedef struct reader {
     coload_image_contents *contents;
     coload_amd_module *module;
     coload_map descriptors; /* Name to Elf64_Sym. */
+    msgpack_unpacked metadata;
 } reader;
 
 static const char *copy_text(reader *r, msgpack_object value) {
@@ -199,7 +201,9 @@ static coload_status read_kernel(reader *r, msgpack_object entry, coload_kernel_
     return read_arguments(r, as_array(field(entry, ".args")), info, kernel);
 }
 
-static coload_status read_metadata(reader *r, msgpack_object metadata) {
+static coload_status read_metadata(void *context) {
+    reader *r = context;
+    msgpack_object metadata = r->metadata.data;
     coload_image_contents *contents = r->contents;
     coload_amd_module *module = r->module;
     msgpack_object_array kernels = as_array(field(metadata, "amdhsa.kernels"));
@@ -274,15 +278,6 @@ static coload_status read_segments(const coload_elf *elf, coload_image_contents 
     return COLOAD_OK;
 }
 
-/* The metadata is not in the arena, so running out of memory must come back here to free it. */
-static coload_status read_metadata_guarded(reader *r, msgpack_object metadata) {
-    jmp_buf escape;
-    r->arena->escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
-    return read_metadata(r, metadata);
-}
-
 coload_status coload_amd_read_contents(const coload_elf *elf, coload_arena *arena,
                                        coload_image_contents *contents) {
     reader r = {.arena = arena, .contents = contents, .module = COLOAD_NEW(arena, coload_amd_module, 1)};
@@ -292,12 +287,10 @@ coload_status coload_amd_read_contents(const coload_elf *elf, coload_arena *aren
         return COLOAD_OK;
     COLOAD_TRY(read_symbols(&r));
     COLOAD_TRY(read_segments(elf, contents));
-    jmp_buf *outer = arena->escape;
-    msgpack_unpacked metadata;
-    coload_status status = unpack_metadata(elf, &metadata);
+    /* The metadata is not in the arena, so running out of memory must come back here to free it. */
+    coload_status status = unpack_metadata(elf, &r.metadata);
     if (status == COLOAD_OK)
-        status = read_metadata_guarded(&r, metadata.data);
-    arena->escape = outer;
-    msgpack_unpacked_destroy(&metadata);
+        status = coload_guard(arena, read_metadata, &r);
+    msgpack_unpacked_destroy(&r.metadata);
     return status;
 }

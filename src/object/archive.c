@@ -76,9 +76,9 @@ static coload_status scan_member(coload_place place, const member *m) {
 coload_status coload_archive_scan(coload_place place, coload_bytes bytes) {
     COLOAD_TRY(coload_scan_enter(&place, "archive", (coload_bytes){0}, bytes.size));
     place.unit = NULL;
-    coload_bytes long_names = {0};
+    coload_bytes long_names = coload_bytes_of("");
     for (uint64_t offset = SARMAG; !at_end(bytes, offset);) {
-        member m;
+        member m = {0};
         COLOAD_TRY(next_member(bytes, &offset, &m));
         if (coload_starts_with(m.name, "// "))
             long_names = m.bytes;

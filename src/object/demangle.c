@@ -84,6 +84,21 @@ static bool backtracks_little(const char *symbol) {
     return conversions <= MAX_CONVERSIONS;
 }
 
+/* Leaves the text in `p`, for the caller to free. */
+static bool demangle(const char *mangled, printer *p) {
+    void *memory = NULL;
+    struct demangle_component *graph = cplus_demangle_v3_components(mangled, OPTIONS, &memory);
+    if (!graph)
+        return false;
+    p->capacity = MAX_GROWTH * strlen(mangled);
+    p->text = malloc(p->capacity);
+    census c = {.nodes_left = p->capacity};
+    bool printed = p->text && is_modest(graph, 0, &c) && c.templates * c.references <= MAX_SAVED_TEMPLATES &&
+                   print(graph, p);
+    free(memory);
+    return printed;
+}
+
 const char *coload_demangle(coload_arena *arena, const char *symbol) {
     if (strncmp(symbol, "_Z", 2) != 0)
         return symbol;
@@ -91,17 +106,10 @@ const char *coload_demangle(coload_arena *arena, const char *symbol) {
     size_t length = strcspn(symbol, ".");
     if (length > MAX_SYMBOL || !backtracks_little(symbol))
         return symbol;
-    const char *mangled = symbol[length] ? coload_arena_string(arena, symbol, length) : symbol;
-    void *memory = NULL;
-    struct demangle_component *graph = cplus_demangle_v3_components(mangled, OPTIONS, &memory);
-    if (!graph)
-        return symbol;
-    census c = {.nodes_left = MAX_GROWTH * length};
-    printer p = {.capacity = MAX_GROWTH * length};
-    p.text = malloc(p.capacity);
-    bool printed = p.text && is_modest(graph, 0, &c) && c.templates * c.references <= MAX_SAVED_TEMPLATES &&
-                   print(graph, &p);
-    free(memory);
+    char *mangled = strndup(symbol, length);
+    printer p = {0};
+    bool printed = mangled && demangle(mangled, &p);
+    free(mangled);
     jmp_buf *escape = arena->escape;
     arena->escape = NULL;
     const char *text = printed ? coload_arena_string(arena, p.text, p.length) : NULL;

@@ -5,6 +5,7 @@
 #include "object/ptx/ptx.h"
 #include "object/scan.h"
 
+#include "base/guard.h"
 #include "base/map.h"
 
 #include <stdio.h>
@@ -40,7 +41,8 @@ static bool driver_defines(const coload_image *image, const char *symbol) {
     return image->kind == COLOAD_IMAGE_CUBIN && !image->relocatable;
 }
 
-static coload_status read_elf(open_image *self) {
+static coload_status read_elf(void *context) {
+    open_image *self = context;
     coload_elf elf;
     COLOAD_TRY(coload_elf_open(self->code.bytes, &elf));
     coload_image_kind claimed = self->image.kind;
@@ -52,7 +54,8 @@ static coload_status read_elf(open_image *self) {
     return coload_amd_read_contents(&elf, &self->arena, &self->contents);
 }
 
-static coload_status describe(open_image *self) {
+static coload_status describe(void *context) {
+    open_image *self = context;
     coload_image_contents *contents = &self->contents;
     for (size_t i = 0; i < contents->kernel_count; i++) {
         coload_kernel_info *kernel = &contents->kernels[i];
@@ -89,13 +92,9 @@ static coload_status fill(open_image *self, const coload_object *object, size_t 
         COLOAD_TRY(coload_ptx_read_contents(&self->image, &self->arena, &self->contents));
     self->contents.image = &self->image;
 
-    jmp_buf escape;
-    self->arena.escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
     if (self->image.kind == COLOAD_IMAGE_CUBIN || self->image.kind == COLOAD_IMAGE_HSACO)
-        COLOAD_TRY(coload_object_blame(object, index, read_elf(self)));
-    return describe(self);
+        COLOAD_TRY(coload_object_blame(object, index, coload_guard(&self->arena, read_elf, self)));
+    return coload_guard(&self->arena, describe, self);
 }
 
 coload_status coload_image_open(const coload_object *object, size_t index,
@@ -108,7 +107,7 @@ coload_status coload_image_open(const coload_object *object, size_t index,
     if (!self)
         return coload_fail_memory();
     coload_status status = fill(self, object, index);
-    self->arena.escape = NULL;
+
     if (status == COLOAD_OK)
         *out_contents = &self->contents;
     else
@@ -154,10 +153,6 @@ const coload_image_variable_entry *coload_contents_variable(const coload_image_c
 }
 
 static coload_status fail_undefined(const coload_image_contents *contents, coload_arena *arena) {
-    jmp_buf escape;
-    arena->escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
     coload_set_error("%s uses symbols that it does not define:", contents->image->name);
     for (size_t i = 0; i < COLOAD_MIN(contents->undefined_count, MAX_LISTED); i++)
         coload_set_error("%s\n  %s", coload_last_error(), coload_demangle(arena, contents->undefined[i]));

@@ -2,6 +2,7 @@
  */
 #include "object/object.h"
 
+#include "base/guard.h"
 #include "object/scan.h"
 #include "object/selection.h"
 
@@ -10,12 +11,9 @@
 
 enum { ELF_ALIGNMENT = 8 };
 
-static coload_status fill(coload_object *object, const char *name) {
-    jmp_buf escape;
-    object->arena.escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
-    object->name = coload_arena_string(&object->arena, name, strlen(name));
+static coload_status fill(void *context) {
+    coload_object *object = context;
+    object->name = coload_arena_string(&object->arena, object->name, strlen(object->name));
     object->unpacked = COLOAD_NEW(&object->arena, coload_unpacked, 1);
     pthread_mutex_init(&object->unpacked->lock, NULL);
     return coload_scan_object(object);
@@ -31,8 +29,8 @@ static coload_status create(coload_file file, coload_bytes bytes, const char *na
     }
     object->file = file;
     object->bytes = bytes;
-    coload_status status = fill(object, name);
-    object->arena.escape = NULL;
+    object->name = name;
+    coload_status status = coload_guard(&object->arena, fill, object);
     if (status != COLOAD_OK) {
         coload_object_close(object);
         return coload_fail(status, "%s: %s", name, coload_last_error());
@@ -121,11 +119,11 @@ char *coload_object_image_name(const coload_object *object, size_t index) {
 }
 
 coload_status coload_object_blame(const coload_object *object, size_t index, coload_status status) {
-    if (status != COLOAD_OK) {
-        char *name = coload_object_image_name(object, index);
-        coload_set_error("%s: %s", name ? name : object->name, coload_last_error());
-        free(name);
-    }
+    if (status == COLOAD_OK)
+        return status;
+    char *name = coload_object_image_name(object, index);
+    coload_set_error("%s: %s", name ? name : object->name, coload_last_error());
+    free(name);
     return status;
 }
 
@@ -159,11 +157,13 @@ coload_status coload_object_unpack(const coload_object *object, const coload_pac
     return COLOAD_OK;
 }
 
-static coload_status copy_code(const uint8_t *data, size_t size, coload_code *code) {
-    code->buffer = malloc(COLOAD_MAX(size, 1));
+static coload_status copy_code(coload_bytes bytes, coload_code *code) {
+    code->buffer = malloc(COLOAD_MAX(bytes.size, 1));
     if (!code->buffer)
         return coload_fail_memory();
-    code->bytes = (coload_bytes){memcpy(code->buffer, data, size), size};
+    if (bytes.data)
+        memcpy(code->buffer, bytes.data, bytes.size);
+    code->bytes = (coload_bytes){code->buffer, bytes.size};
     return COLOAD_OK;
 }
 
@@ -176,7 +176,7 @@ static coload_status read_packed(const coload_object *object, const coload_entry
     }
     coload_bytes plain;
     COLOAD_TRY(coload_object_unpack(object, entry->packing, &plain));
-    return copy_code(plain.data + entry->offset, entry->image.size, code);
+    return copy_code((coload_bytes){plain.data + entry->offset, entry->image.size}, code);
 }
 
 coload_status coload_object_read(const coload_object *object, size_t index, coload_code *out_code) {
@@ -189,7 +189,7 @@ coload_status coload_object_read(const coload_object *object, size_t index, colo
         status = read_packed(object, entry, out_code);
         pthread_mutex_unlock(&object->unpacked->lock);
     } else if (image->kind != COLOAD_IMAGE_PTX && (uintptr_t)image->bytes % ELF_ALIGNMENT != 0) {
-        status = copy_code(image->bytes, image->size, out_code);
+        status = copy_code(out_code->bytes, out_code);
     }
     if (status == COLOAD_OK && image->kind == COLOAD_IMAGE_PTX)
         out_code->bytes = coload_trim_padding(out_code->bytes);
@@ -214,7 +214,7 @@ coload_status coload_object_extract(const coload_object *object, size_t index, v
     coload_code code;
     COLOAD_TRY(coload_object_read(object, index, &code));
     if (!code.buffer)
-        COLOAD_TRY(copy_code(code.bytes.data, code.bytes.size, &code));
+        COLOAD_TRY(copy_code(code.bytes, &code));
     *out_bytes = code.buffer;
     *out_size = code.bytes.size;
     return COLOAD_OK;

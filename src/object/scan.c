@@ -324,12 +324,13 @@ coload_status coload_scan_entry(coload_place place, coload_bytes bytes) {
 }
 
 /* Magic numbers also occur as constants, in programs that read these formats. What fails to parse is such a
- * constant; there are few, and looking at each could otherwise cost the whole file. */
+ * constant; there are few, and looking at each could otherwise cost the whole file, or a stream's unpacking.
+ */
 coload_status coload_scan_search(coload_place place, coload_bytes bytes) {
     enum { MAX_FALSE_STARTS = 64 };
     coload_object *object = place.scan->object;
-    unsigned false_starts = 0;
-    for (size_t offset = 0; offset < bytes.size && false_starts < MAX_FALSE_STARTS;) {
+
+    for (size_t offset = 0; offset < bytes.size && place.scan->false_starts < MAX_FALSE_STARTS;) {
         coload_bytes part = coload_skip(bytes, offset);
         const format *f = formats;
         while (f->is_container && (part.data[0] != (uint8_t)f->magic[0] || !has_magic(part, f->magic)))
@@ -343,12 +344,14 @@ coload_status coload_scan_search(coload_place place, coload_bytes bytes) {
                 status = scan_as(f, place, part);
                 step = coload_align_up(part.size, CONTAINER_ALIGNMENT);
             }
-            if (status == COLOAD_OUT_OF_MEMORY)
+            if (status == COLOAD_OUT_OF_MEMORY || status == COLOAD_LIMIT_EXCEEDED)
                 return status;
             if (status != COLOAD_OK) {
                 object->entry_count = entry_count;
                 object->unit_count = unit_count;
-                false_starts++;
+                place.scan->false_starts += status == COLOAD_MALFORMED && f->scan == coload_packed_bundle_scan
+                                                ? MAX_FALSE_STARTS / 4
+                                                : 1;
             }
         }
         offset += step;

@@ -22,6 +22,7 @@ typedef struct coload_scan {
     coload_object *object;
     size_t part_count;        /* Containers and images so far. */
     uint64_t unpacked_so_far; /* As the compressed streams declare it. */
+    unsigned false_starts;    /* See coload_scan_search. */
 } coload_scan;
 
 /* Where some bytes were found, and what the containers around them say about them. Passed down by value. */

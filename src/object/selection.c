@@ -3,6 +3,7 @@
  * only if it is asked for. So a library pays for unpacking one target, and keeps just what it loads. */
 #include "object/selection.h"
 
+#include "base/guard.h"
 #include "object/names.h"
 #include "object/object.h"
 
@@ -141,13 +142,11 @@ static coload_status fail_no_fit(const coload_selection *s) {
     return COLOAD_INCOMPATIBLE;
 }
 
-static coload_status fill(coload_selection *s, const char *device_name, const char *only_target) {
-    jmp_buf escape;
-    s->arena.escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
-    s->device_name = coload_arena_string(&s->arena, device_name, strlen(device_name));
-    s->only_target = only_target ? coload_arena_string(&s->arena, only_target, strlen(only_target)) : NULL;
+static coload_status fill(void *context) {
+    coload_selection *s = context;
+    s->device_name = coload_arena_string(&s->arena, s->device_name, strlen(s->device_name));
+    if (s->only_target)
+        s->only_target = coload_arena_string(&s->arena, s->only_target, strlen(s->only_target));
     rank_all(s);
     return s->fit_count > 0 ? COLOAD_OK : fail_no_fit(s);
 }
@@ -165,10 +164,9 @@ coload_status coload_selection_create(const coload_object *object, const coload_
     coload_selection *s = calloc(1, sizeof *s);
     if (!s)
         return coload_fail_memory();
-    s->object = object;
-    s->device = *device;
-    coload_status status = fill(s, device_name, only_target);
-    s->arena.escape = NULL;
+    *s = (coload_selection){
+        .object = object, .device = *device, .device_name = device_name, .only_target = only_target};
+    coload_status status = coload_guard(&s->arena, fill, s);
     if (status == COLOAD_OK)
         *out_selection = s;
     else
@@ -212,9 +210,11 @@ typedef struct search {
 
 /* Reads an image's names. What was opened for that stays in `visited`. */
 static coload_status read_names(coload_selection *s, slot *image) {
-    if (!image->contents)
-        COLOAD_TRY(coload_image_open(s->object, image->index, &s->visited));
-    const coload_image_contents *contents = image->contents ? image->contents : s->visited;
+    coload_image_contents *contents = image->contents;
+    if (!contents) {
+        COLOAD_TRY(coload_image_open(s->object, image->index, &contents));
+        s->visited = contents;
+    }
     name_list kernels = {COLOAD_NEW(&s->arena, coload_name, contents->kernel_count), contents->kernel_count};
     name_list variables = {COLOAD_NEW(&s->arena, coload_name, contents->variable_count),
                            contents->variable_count};
@@ -370,34 +370,41 @@ static coload_image_list fallbacks_of(coload_selection *s, slot *holder) {
     return holder->fallbacks;
 }
 
-static coload_status find(coload_selection *s, coload_symbol_kind kind, const char *name,
-                          const char **out_symbol, coload_image_list *out_images) {
-    jmp_buf escape;
-    s->arena.escape = s->scratch.escape = &escape;
-    if (setjmp(escape))
-        return COLOAD_OUT_OF_MEMORY;
-    search found = {.kind = kind, .query = coload_query_create(&s->scratch, name)};
+typedef struct request {
+    coload_selection *selection;
+    coload_symbol_kind kind;
+    const char *name;
+    const char **out_symbol;
+    coload_image_list *out_images;
+} request;
+
+static coload_status find(void *context) {
+    const request *r = context;
+    coload_selection *s = r->selection;
+    s->scratch.escape = s->arena.escape;
+    search found = {.kind = r->kind, .query = coload_query_create(&s->scratch, r->name)};
     search_among(s, &found, BEST_OF_UNIT);
     if (!found.holder)
         search_among(s, &found, FITS);
     if (!found.holder)
         return fail_not_found(s, &found);
     if (found.matches.count > 1) {
-        coload_set_error("'%s' is ambiguous: it names several %ss in %s. Give one of these in full:", name,
+        coload_set_error("'%s' is ambiguous: it names several %ss in %s. Give one of these in full:", r->name,
                          noun(&found), s->object->name);
         append_names(&found.matches);
         return COLOAD_AMBIGUOUS;
     }
-    *out_symbol = found.matches.items[0].forms[COLOAD_NAME_SYMBOL];
-    *out_images = fallbacks_of(s, found.holder);
+    *r->out_symbol = found.matches.items[0].forms[COLOAD_NAME_SYMBOL];
+    *r->out_images = fallbacks_of(s, found.holder);
     return COLOAD_OK;
 }
 
 coload_status coload_selection_find(coload_selection *selection, coload_symbol_kind kind, const char *name,
                                     const char **out_symbol, coload_image_list *out_images) {
-    coload_status status = find(selection, kind, name, out_symbol, out_images);
+    coload_status status =
+        coload_guard(&selection->arena, find, &(request){selection, kind, name, out_symbol, out_images});
     end_visit(selection);
     coload_arena_free(&selection->scratch);
-    selection->arena.escape = NULL;
+
     return status;
 }

@@ -36,7 +36,13 @@ def npy(description, fortran, shape, size):
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes(size)
 
 
-ARRAYS = [npy("<f4", False, (2, 3), 24), npy(">i2", True, (2, 2, 2), 16), npy("<c8", False, (), 8), b"-1.5e3", b"0x7f"]
+ARRAYS = [
+    npy("<f4", False, (2, 3), 24),
+    npy(">i2", True, (2, 2, 2), 16),
+    npy("<c8", False, (), 8),
+    b"-1.5e3",
+    b"0x7f",
+]
 
 # name: target, mutations in the short pass, and seeds as patterns of files or as bytes
 CAMPAIGNS = {
@@ -60,7 +66,9 @@ def gather(seeds, files):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("build", type=lambda path: Path(path).resolve())
     parser.add_argument("campaign", choices=CAMPAIGNS)
     parser.add_argument("--seconds", type=int)
@@ -76,10 +84,19 @@ def main():
 
     # MessagePack reserves room for the count that an array declares, and copes with not getting it.
     sanitizer = "allocator_may_return_null=1:max_allocation_size_mb=256:abort_on_error=1"
-    environment = {**os.environ, "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1"}
+    environment = {
+        **os.environ,
+        "ASAN_OPTIONS": sanitizer,
+        "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1",
+    }
     flags = [f"-runs={runs}", "-seed=1"]
     if options.seconds:
-        flags = [f"-max_total_time={options.seconds}", "-timeout=25", f"-max_len={MAX_SEED}", "-print_final_stats=1"]
+        flags = [
+            f"-max_total_time={options.seconds}",
+            "-timeout=25",
+            f"-max_len={MAX_SEED}",
+            "-print_final_stats=1",
+        ]
     program = options.build / "tests/fuzz" / f"fuzz_{target}"
     return subprocess.run([program, *flags, corpus], cwd=work, env=environment, check=False).returncode
 

@@ -16,8 +16,9 @@ foreach(name clang-offload-bundler llvm-ar llvm-cxxfilt llvm-mc llvm-objcopy llv
     coload_find_tool(${name} HINTS ${llvm_folder} REQUIRED)
 endforeach()
 coload_find_tool(llvm-offload-binary clang-offload-packager HINTS ${llvm_folder} REQUIRED)
+file(GLOB wheels ${COLOAD_TEST_TOOLS}/python/lib/*/site-packages/nvidia/cu13/bin)
 foreach(name cuobjdump fatbinary ptxas)
-    coload_find_tool(${name} HINTS ${PROJECT_SOURCE_DIR}/.tools/nvidia-tools/nvidia/cu13/bin PATHS /usr/local/cuda/bin)
+    coload_find_tool(${name} HINTS ${wheels} PATHS /usr/local/cuda/bin)
 endforeach()
 
 set(files ${PROJECT_BINARY_DIR}/tests/object/files)
@@ -27,7 +28,7 @@ set(python ${CMAKE_COMMAND} -E env ${environment} COLOAD_TOOL_COLOAD=$<TARGET_FI
 coload_test(object.files ${python} ${CMAKE_CURRENT_SOURCE_DIR}/fixtures.py ${files})
 set_tests_properties(object.files PROPERTIES FIXTURES_SETUP object_files)
 
-foreach(suite amd commands nvidia refusals)
+foreach(suite amd commands driver nvidia refusals)
     coload_test(object.${suite} ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
     set_tests_properties(object.${suite} PROPERTIES FIXTURES_REQUIRED object_files)
 endforeach()

@@ -43,7 +43,9 @@ def compressed_header(version, codec, packed_size, plain_size, digest=bytes(8)):
 
 def compressed_bundle(plain, version=3, codec="zlib"):
     packed = zstd(plain) if codec == "zstd" else zlib.compress(plain)
-    return compressed_header(version, codec, len(packed), len(plain), hashlib.md5(plain).digest()[:8]) + packed
+    return (
+        compressed_header(version, codec, len(packed), len(plain), hashlib.md5(plain).digest()[:8]) + packed
+    )
 
 
 def fatbin_entry(kind, sm, payload, flags=0, plain_size=0):

@@ -1,4 +1,5 @@
-// Kernels with every kind of signature and resource. It compiles as CUDA and as HIP, with no vendor's headers.
+// Kernels with every kind of signature and resource. It compiles as CUDA and as HIP, with no vendor's
+// headers.
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
 #define __shared__ __attribute__((shared))
@@ -54,7 +55,8 @@ extern "C" __global__ void AT_MOST(64) reverse(float *values) {
     counter = 1;
 }
 
-__global__ void mixed(signed char a, Pair pair, unsigned short b, bool flag, unsigned long long c, double *out) {
+__global__ void mixed(signed char a, Pair pair, unsigned short b, bool flag, unsigned long long c,
+                      double *out) {
     volatile int local[20];
     local[a] = b;
     *out = flag ? pair.value : local[c];

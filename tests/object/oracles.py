@@ -5,6 +5,8 @@ from pathlib import Path
 
 from tools import run, tool
 
+USAGE = r"Function (\S+):\n\s*REG:(\d+) STACK:(\w+) SHARED:(\d+)"
+
 
 def cuobjdump_extract(path, folder):
     """The extracted files in cuobjdump's order, by kind. It spells no suffix f in a name."""
@@ -24,12 +26,12 @@ def cubin_kernels(path, target):
     entries = set(re.findall(r"STO_ENTRY\s+(\S+)", symbols))
     infos = dict(re.findall(r"^\.nv\.info\.(\S+)\n((?:\t.*\n|\n)*)", dump, re.MULTILINE))
     kernels = {}
-    for symbol, registers, stack, shared in re.findall(r"Function (\S+):\n\s*REG:(\d+) STACK:(\w+) SHARED:(\d+)", usage):
+    for symbol, registers, stack, shared in re.findall(USAGE, usage):
         if symbol not in entries:
             continue
         records = re.findall(r"Ordinal\s*: 0x(\w+)\s+Offset\s*: 0x(\w+)\s+Size\s*: 0x(\w+)", infos[symbol])
         params = sorted([int(field, 16) for field in record] for record in records)
-        # cuobjdump counts the kilobyte that the driver reserves; the driver's own figure for a kernel does not.
+        # cuobjdump counts the kilobyte that the driver reserves; the driver's own figure does not.
         reserved = 1024 if int(re.sub(r"\D", "", target)) >= 90 and int(shared) > 0 else 0
         kernels[symbol] = {
             "params": [(offset, size) for _, offset, size in params],
@@ -56,7 +58,9 @@ def hsaco_kernels(path):
         fields = dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)", entry, re.MULTILINE))
         arguments = re.findall(r"\.offset: +(\d+)\s+\.size: +(\d+).*?\.value_kind: +(\w+)", entry, re.DOTALL)
         kernels[fields["name"]] = {
-            "params": [(int(offset), int(size)) for offset, size, kind in arguments if not kind.startswith("hidden_")],
+            "params": [
+                (int(offset), int(size)) for offset, size, kind in arguments if not kind.startswith("hidden_")
+            ],
             **{ours: int(fields[theirs]) for ours, theirs in keys.items()},
         }
     return re.search(r"amdhsa\.target: +'?amdgcn-amd-amdhsa--([^'\s]+)", notes)[1], kernels
@@ -72,7 +76,7 @@ def kernels_like(image, expected):
 
 
 def unbundle(path, folder):
-    """Each device entry's id, to the file that the bundler extracts for it. Old releases have only these flags."""
+    """Each device entry's id, to the file that the bundler extracts. Old releases need these flags."""
     bundler = [tool("clang-offload-bundler"), "--type=o", f"--inputs={path}"]
     ids = [name for name in run(*bundler, "--list").decode().split() if not name.startswith("host-")]
     Path(folder).mkdir()

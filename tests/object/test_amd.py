@@ -31,13 +31,23 @@ class CodeObjects(Case):
         self.assertEqual({v["name"]: v["size"] for v in image["variables"]}, {"counter": 4, "weights": 64})
 
     def test_every_processor_that_clang_knows_is_named(self):
-        listed = run("sh", "-c", '"$0" --target=amdgcn-amd-amdhsa -nogpulib -print-supported-cpus 2>&1', tool("clang"))
+        listed = run(
+            "sh", "-c", '"$0" --target=amdgcn-amd-amdhsa -nogpulib -print-supported-cpus 2>&1', tool("clang")
+        )
         processors = [word for word in listed.decode().split() if word.startswith("gfx")]
         self.assertIn("gfx90a", processors)
         members = {}
         for processor in processors:
-            members[processor] = run(tool("llvm-mc"), "--triple=amdgcn-amd-amdhsa", f"--mcpu={processor}", "--filetype=obj", input=b"")
-        self.assertEqual([target for _, target in self.listing(self.write(forge.archive(members)))], processors)
+            members[processor] = run(
+                tool("llvm-mc"),
+                "--triple=amdgcn-amd-amdhsa",
+                f"--mcpu={processor}",
+                "--filetype=obj",
+                input=b"",
+            )
+        self.assertEqual(
+            [target for _, target in self.listing(self.write(forge.archive(members)))], processors
+        )
 
     def test_a_processor_newer_than_the_table_is_named_by_its_metadata(self):
         data = (FILES / "v5.hsaco").read_bytes().replace(b"--gfx942", b"--gfx9zz")
@@ -46,7 +56,9 @@ class CodeObjects(Case):
 
 class Bundles(Case):
     def assert_like_bundler(self, path, bundle):
-        expected = {name: file.read_bytes() for name, file in oracles.unbundle(bundle, f"{path.name}.parts").items()}
+        expected = {
+            name: file.read_bytes() for name, file in oracles.unbundle(bundle, f"{path.name}.parts").items()
+        }
         self.assertTrue(expected)
         ids = [image["id"] for image in self.images("list", path)]
         self.assertEqual(dict(zip(ids, self.extracted(path))), expected)
@@ -68,7 +80,9 @@ class Bundles(Case):
         self.assert_like_bundler(FILES / "hip-rdc.o", FILES / "hip-rdc.o")
         for name in ("hip-rdc.o", "hip-rdc-new.o"):
             images = self.images("info", FILES / name)
-            self.assertEqual([(i["kind"], i["target"], i["unit"]) for i in images], [("bitcode", t, 0) for _, t in BOTH])
+            self.assertEqual(
+                [(i["kind"], i["target"], i["unit"]) for i in images], [("bitcode", t, 0) for _, t in BOTH]
+            )
             self.assertIn("--hip-link", images[0]["remedy"])
             self.assertEqual([data[:4] for data in self.extracted(FILES / name)], [b"BC\xc0\xde"] * 2)
 
@@ -114,16 +128,26 @@ class HostFiles(Case):
 
         reference = b"\x81\xabkernel_name\xa3lib"
         zeros, marker = self.write(bytes(64), "zeros"), self.write(reference, "marker")
-        run(tool("llvm-objcopy"), f"--update-section=.hip_fatbin={zeros}", f"--add-section=.rocm_kpack_ref={marker}", FILES / "hip.o", "split")
+        run(
+            tool("llvm-objcopy"),
+            f"--update-section=.hip_fatbin={zeros}",
+            f"--add-section=.rocm_kpack_ref={marker}",
+            FILES / "hip.o",
+            "split",
+        )
         self.assertEqual(self.listing("split"), [("stripped", ""), ("kpack", "")])
         self.assertEqual(self.extracted("split"), [reference])
         self.refused(r"\.kpack archive", "run", "split", "vector_add", "--device", "cpu")
 
     def test_any_order_of_nesting(self):
         ptx = (FILES / "first.ptx").read_bytes()
-        fatbin = forge.fatbin(forge.fatbin_entry(forge.PTX, 75, forge.zstd(ptx + b"\0"), forge.ZSTD, len(ptx) + 1))
+        fatbin = forge.fatbin(
+            forge.fatbin_entry(forge.PTX, 75, forge.zstd(ptx + b"\0"), forge.ZSTD, len(ptx) + 1)
+        )
         inner = forge.archive({"odd": b"x", "a.o": (FILES / "hip-second.o").read_bytes(), "b": fatbin})
-        outer = forge.compressed_bundle(forge.bundle({"hip-a": inner, "hip-b": (FILES / "amd.offload").read_bytes()}))
+        outer = forge.compressed_bundle(
+            forge.bundle({"hip-a": inner, "hip-b": (FILES / "amd.offload").read_bytes()})
+        )
         expected = [*self.extracted(FILES / "hip-second.o"), ptx, (FILES / "v5.hsaco").read_bytes()]
         self.assertEqual(self.extracted(self.write(outer)), expected)
 

@@ -32,22 +32,34 @@ class Reading(Case):
 
     def test_ptx_as_editors_save_it(self):
         [expected] = self.images("info", PTX)
-        [image] = self.images("info", self.write(b"\xef\xbb\xbf" + PTX.read_bytes().replace(b"\n", b"\r\n") + b"\0"))
+        [image] = self.images(
+            "info", self.write(b"\xef\xbb\xbf" + PTX.read_bytes().replace(b"\n", b"\r\n") + b"\0")
+        )
         self.assertEqual((image["target"], image["kernels"]), ("sm_75", expected["kernels"]))
 
     def test_a_pipe(self):
         data = (FILES / "libhip.so").read_bytes() + bytes(200_000)
-        self.assertEqual(self.coload("list", "/dev/stdin", input=data), self.coload("list", FILES / "libhip.so"))
+        self.assertEqual(
+            self.coload("list", "/dev/stdin", input=data), self.coload("list", FILES / "libhip.so")
+        )
 
     def test_list_has_no_kernels_and_unpacks_nothing(self):
         path = self.write(forge.fatbin(forge.fatbin_entry(forge.CUBIN, 90, b"not zstd", forge.ZSTD, 4096)))
         [image] = self.images("list", path)
-        self.assertEqual((image["kind"], image["target"], image["size"], "kernels" in image), ("cubin", "sm_90", 4096, False))
+        self.assertEqual(
+            (image["kind"], image["target"], image["size"], "kernels" in image),
+            ("cubin", "sm_90", 4096, False),
+        )
 
     def test_the_tree(self):
         tree = self.coload("info", FILES / "gnu.a")
-        self.assertRegex(tree, r"\n  archive.*\n    member hip\.o.*\n      host-elf.*\n        section \.hip_fatbin.*\n {10}bundle")
-        self.assertRegex(tree, r"kernel ops::fill<int>\(int\*, int\)\n +symbol _ZN3ops4fillIiEEvPT_S1_\n +\d+ vector")
+        self.assertRegex(
+            tree,
+            r"\n  archive.*\n    member hip\.o.*\n {6}host-elf.*\n {8}section \.hip_fatbin.*\n {10}bundle",
+        )
+        self.assertRegex(
+            tree, r"kernel ops::fill<int>\(int\*, int\)\n +symbol _ZN3ops4fillIiEEvPT_S1_\n +\d+ vector"
+        )
         self.assertRegex(tree, r"kernel reverse\(pointer\)\n.* 256 B shared.* up to 64 threads")
         self.assertEqual((tree.count("archive,"), tree.count(" member "), tree.count(" image ")), (1, 3, 4))
 
@@ -59,7 +71,9 @@ class Reading(Case):
     def test_text_from_the_file_stays_text(self):
         data = HSACO.read_bytes().replace(b"reverse", b'\x1b[2J"\\\xff')
         path = self.write(forge.archive({"\x1b[2J\n.o": data}))
-        self.assertIn('\x1b[2J"\\\ufffd', [kernel["name"] for kernel in self.images("info", path)[0]["kernels"]])
+        self.assertIn(
+            '\x1b[2J"\\\ufffd', [kernel["name"] for kernel in self.images("info", path)[0]["kernels"]]
+        )
         for command in ("list", "info"):
             self.assertNotIn(b"\x1b", run(tool("coload"), command, path))
 
@@ -73,10 +87,14 @@ class Extract(Case):
 
     def test_one_image(self):
         second = self.extracted(FILES / "hip.o")[1]
-        for number, choice in enumerate([("--target", "gfx90a"), ("--target", "gfx90a:xnack+"), ("--image", "1")]):
+        for number, choice in enumerate(
+            [("--target", "gfx90a"), ("--target", "gfx90a:xnack+"), ("--image", "1")]
+        ):
             self.coload("extract", FILES / "hip.o", *choice, "-o", number)
             self.assertEqual(Path(str(number)).read_bytes(), second)
-        self.assertEqual(run(tool("coload"), "extract", FILES / "hip.o", "--image", "1", "-o", "/dev/stdout"), second)
+        self.assertEqual(
+            run(tool("coload"), "extract", FILES / "hip.o", "--image", "1", "-o", "/dev/stdout"), second
+        )
 
     def test_the_extension_picks_among_kinds(self):
         self.coload("bundle", FILES / "cuda12.cubin", PTX, "-o", "both")
@@ -84,13 +102,24 @@ class Extract(Case):
         self.assertEqual(Path("k.ptx").read_bytes(), PTX.read_bytes())
 
     def test_wrong_choices(self):
-        self.refused(r"(?s)no image for gfx90a:xnack-.*gfx1100.*gfx90a:xnack\+", "extract", FILES / "hip.o", "--target", "gfx90a:xnack-")
+        self.refused(
+            r"(?s)no image for gfx90a:xnack-.*gfx1100.*gfx90a:xnack\+",
+            "extract",
+            FILES / "hip.o",
+            "--target",
+            "gfx90a:xnack-",
+        )
         self.refused("2 images", "extract", FILES / "hip.o", "-o", "k.hsaco")
         self.assertEqual(os.listdir(), [])
 
     def test_names_in_the_file_do_not_reach_paths(self):
         here, code = Path.cwd(), b"\x03\x02\x23\x07"
-        names = ["../escaped", f"{here}/escaped", "hip-amdgcn-amd-amdhsa--gfx900/../../escaped", "hip-gfx900:../escaped"]
+        names = [
+            "../escaped",
+            f"{here}/escaped",
+            "hip-amdgcn-amd-amdhsa--gfx900/../../escaped",
+            "hip-gfx900:../escaped",
+        ]
         path = self.write(forge.archive({name: forge.bundle({name: code}) for name in names}))
         self.coload("extract", path, "-o", "inner/out")
         files = sorted(str(file) for file in Path().rglob("*") if file.is_file())
@@ -106,8 +135,20 @@ class Bundle(Case):
             "hipv4-amdgcn-amd-amdhsa--gfx942": HSACO.read_bytes(),
         }
         for name, flags in [("plain", []), ("packed", ["--compress"])]:
-            self.coload("bundle", PTX, FILES / "cuda12.cubin", FILES / "v4.hsaco", FILES / "zlib-v1.bundle", "-o", name, *flags)
-            self.assertEqual({i: file.read_bytes() for i, file in oracles.unbundle(name, f"{name}.parts").items()}, expected)
+            self.coload(
+                "bundle",
+                PTX,
+                FILES / "cuda12.cubin",
+                FILES / "v4.hsaco",
+                FILES / "zlib-v1.bundle",
+                "-o",
+                name,
+                *flags,
+            )
+            self.assertEqual(
+                {i: file.read_bytes() for i, file in oracles.unbundle(name, f"{name}.parts").items()},
+                expected,
+            )
             self.assertEqual(self.extracted(name), list(expected.values()))
         plain, packed = Path("plain").read_bytes(), Path("packed").read_bytes()
         self.assertEqual({plain.index(data) % 4096 for data in expected.values()}, {0})
@@ -115,7 +156,14 @@ class Bundle(Case):
 
     def test_a_refusal_leaves_the_old_file(self):
         self.write(b"old", "out")
-        self.refused("first.ptx and .*second.ptx are both ptx for sm_75", "bundle", PTX, FILES / "second.ptx", "-o", "out")
+        self.refused(
+            "first.ptx and .*second.ptx are both ptx for sm_75",
+            "bundle",
+            PTX,
+            FILES / "second.ptx",
+            "-o",
+            "out",
+        )
         self.refused("bitcode", "bundle", PTX, FILES / "hip-rdc.o", "-o", "out")
         self.refused("No such file", "bundle", PTX, "missing", "-o", "out")
         self.assertEqual((os.listdir(), Path("out").read_bytes()), (["out"], b"old"))
@@ -135,7 +183,20 @@ class Embed(Case):
         for extension in ("c", "o"):
             self.coload("embed", PTX, "--name", "code", "-o", f"code.{extension}")
             self.coload("embed", HSACO, "--name", "other", "-o", f"other.{extension}")
-            run(tool("cc"), "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-Wl,--fatal-warnings", "main.c", f"code.{extension}", f"other.{extension}", "-o", "main")
+            run(
+                tool("cc"),
+                "-std=c99",
+                "-pedantic",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-Wl,--fatal-warnings",
+                "main.c",
+                f"code.{extension}",
+                f"other.{extension}",
+                "-o",
+                "main",
+            )
             self.assertEqual(run("./main"), PTX.read_bytes())
             self.assertEqual(self.extracted("main"), [PTX.read_bytes(), HSACO.read_bytes()])
 
@@ -155,7 +216,16 @@ class Embed(Case):
         )
         module = Path(__file__).resolve().parents[2] / "cmake/ColoadEmbed.cmake"
         shutil.copy(PTX, source / "my kernel")
-        run(tool("cmake"), "-S", source, "-B", "build", f"-DMODULE={module}", f"-DCOLOAD_EXECUTABLE={tool('coload')}", f"-DCMAKE_C_COMPILER={tool('cc')}")
+        run(
+            tool("cmake"),
+            "-S",
+            source,
+            "-B",
+            "build",
+            f"-DMODULE={module}",
+            f"-DCOLOAD_EXECUTABLE={tool('coload')}",
+            f"-DCMAKE_C_COMPILER={tool('cc')}",
+        )
         for path in (PTX, HSACO):
             shutil.copy(path, source / "my kernel")
             run(tool("cmake"), "--build", "build")

@@ -11,7 +11,14 @@ from tools import HAVE_NVIDIA
 
 class Cubins(Case):
     def test_kernels_agree_with_cuobjdump(self):
-        targets = {"sm_80": "sm_80", "sm_90a": "sm_90a", "sm_100f": "sm_100", "sm_120": "sm_120", "features": "sm_90", "cuda12": "sm_90a"}
+        targets = {
+            "sm_80": "sm_80",
+            "sm_90a": "sm_90a",
+            "sm_100f": "sm_100",
+            "sm_120": "sm_120",
+            "features": "sm_90",
+            "cuda12": "sm_90a",
+        }
         for name, target in targets.items():
             with self.subTest(name):
                 [image] = self.images("info", FILES / f"{name}.cubin")
@@ -22,7 +29,9 @@ class Cubins(Case):
 
     def test_ptx_lays_out_parameters_as_ptxas_does(self):
         for ptx, cubin in [("first.ptx", "sm_90a.cubin"), ("features.ptx", "features.cubin")]:
-            kernels = {s: {"params": k["params"]} for s, k in oracles.cubin_kernels(FILES / cubin, "sm_90").items()}
+            kernels = {
+                s: {"params": k["params"]} for s, k in oracles.cubin_kernels(FILES / cubin, "sm_90").items()
+            }
             self.assertEqual(oracles.kernels_like(self.images("info", FILES / ptx)[0], kernels), kernels)
 
     def test_blocks_and_variables_are_those_of_the_source(self):
@@ -33,7 +42,9 @@ class Cubins(Case):
                 self.assertEqual((large["required_block"], large["shared_bytes"]), ([32, 2, 1], 48))
                 variables = {variable["name"]: variable["size"] for variable in image["variables"]}
                 self.assertEqual(variables, {"primes": 16, "pointer": 8, "ops::text": 3})
-        limits = {k["name"]: k["max_threads"] for k in self.images("info", FILES / "sm_80.cubin")[0]["kernels"]}
+        limits = {
+            k["name"]: k["max_threads"] for k in self.images("info", FILES / "sm_80.cubin")[0]["kernels"]
+        }
         self.assertEqual((limits["reverse"], limits["vector_add"]), (64, 0))
 
     def test_relocatable_code_is_explained(self):
@@ -48,7 +59,9 @@ class Fatbins(Case):
             with self.subTest(name):
                 images = list(zip(self.images("list", FILES / name), self.extracted(FILES / name)))
                 for kind, files in oracles.cuobjdump_extract(FILES / name, name).items():
-                    ours = [(i["target"].rstrip("f"), i["size"], data) for i, data in images if i["kind"] == kind]
+                    ours = [
+                        (i["target"].rstrip("f"), i["size"], data) for i, data in images if i["kind"] == kind
+                    ]
                     self.assertTrue(ours)
                     self.assertEqual(ours, [(t, file.stat().st_size, file.read_bytes()) for t, file in files])
 
@@ -59,12 +72,22 @@ class Fatbins(Case):
             self.assertEqual({image["compression"] for image in images}, {compression})
 
     def test_one_library_for_both_vendors(self):
-        self.assertEqual(self.listing(FILES / "libboth.so"), self.listing(FILES / "cuda.o") + self.listing(FILES / "hip-second.o"))
+        self.assertEqual(
+            self.listing(FILES / "libboth.so"),
+            self.listing(FILES / "cuda.o") + self.listing(FILES / "hip-second.o"),
+        )
 
     def test_a_bundle_keeps_suffixes_and_both_kinds_of_one_target(self):
-        self.coload("bundle", FILES / "zstd.fatbin", FILES / "features.ptx", FILES / "features.cubin", "-o", "all")
-        self.assertEqual(self.listing("all"), [*self.listing(FILES / "zstd.fatbin"), ("ptx", "sm_90"), ("cubin", "sm_90")])
-        self.assertEqual(sorted(f.read_bytes() for f in oracles.unbundle("all", "parts").values()), sorted(self.extracted("all")))
+        self.coload(
+            "bundle", FILES / "zstd.fatbin", FILES / "features.ptx", FILES / "features.cubin", "-o", "all"
+        )
+        self.assertEqual(
+            self.listing("all"), [*self.listing(FILES / "zstd.fatbin"), ("ptx", "sm_90"), ("cubin", "sm_90")]
+        )
+        self.assertEqual(
+            sorted(f.read_bytes() for f in oracles.unbundle("all", "parts").values()),
+            sorted(self.extracted("all")),
+        )
 
     def test_lto_ir_is_kept_as_stored(self):
         path = self.write(forge.fatbin(forge.fatbin_entry(forge.LTO_IR, 80, b"scrambled", forge.ZSTD, 100)))
@@ -75,7 +98,9 @@ class Fatbins(Case):
         verdicts = [image["device"] for image in self.images("info", FILES / "cuda.o", "--device", "cpu")]
         self.assertEqual([verdict["chosen"] for verdict in verdicts], [False, False, False, True])
         self.assertIn("needs PTX", verdicts[0]["reason"])
-        self.refused("(?s)needs PTX.*code=compute_", "run", FILES / "sm_80.cubin", "vector_add", "--device", "cpu")
+        self.refused(
+            "(?s)needs PTX.*code=compute_", "run", FILES / "sm_80.cubin", "vector_add", "--device", "cpu"
+        )
 
 
 if __name__ == "__main__":

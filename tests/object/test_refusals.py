@@ -70,8 +70,13 @@ class Refusals(Case):
         self.refuse("fatbin ends at byte", forge.patch(fatbin, 8, "<Q", HUGE))
         self.refuse("entry at byte 16 claims 0", forge.patch(fatbin, 20, "<I", 0))
         self.refuse("entry ends at byte", forge.patch(fatbin, 24, "<Q", HUGE - 63))
-        self.refuse("lz4 data", forge.fatbin(forge.fatbin_entry(forge.CUBIN, 90, b"\xff" * 64, forge.LZ4, 4096)))
-        self.refuse("calls it a cubin", forge.fatbin(forge.fatbin_entry(forge.CUBIN, 90, forge.zstd(HSACO), forge.ZSTD, len(HSACO))))
+        self.refuse(
+            "lz4 data", forge.fatbin(forge.fatbin_entry(forge.CUBIN, 90, b"\xff" * 64, forge.LZ4, 4096))
+        )
+        self.refuse(
+            "calls it a cubin",
+            forge.fatbin(forge.fatbin_entry(forge.CUBIN, 90, forge.zstd(HSACO), forge.ZSTD, len(HSACO))),
+        )
 
     def test_lying_elf_files(self):
         self.refuse("section table ends", forge.patch(CUBIN, 40, "<Q", HUGE))
@@ -117,13 +122,25 @@ class Refusals(Case):
         self.refuse("overlap", forge.patch(forge.patch(forge.bundle({"a": b"x"}), 32, "<Q", 0), 40, "<Q", 58))
 
     def test_names_that_unfold_without_end_stay_mangled(self):
-        doubling = "_Z1f1a1bIS_S_E" + "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY")
+        doubling = "_Z1f1a1bIS_S_E" + "".join(
+            f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"
+        )
         for symbol in (doubling, "_Z1f" + "P" * 8000 + "i", "_Z1f" + "P" * 500_000 + "i"):
-            path = self.write(f".version 8.0\n.target sm_80\n.address_size 64\n.entry {symbol}() {{ ret; }}".encode())
+            path = self.write(
+                f".version 8.0\n.target sm_80\n.address_size 64\n.entry {symbol}() {{ ret; }}".encode()
+            )
             self.assertEqual(self.coload("info", path, preexec_fn=confine).count(symbol), 1)
 
     def test_undefined_symbols_are_named(self):
-        self.refused(r"(?s)elsewhere\(float\).*nvcc -dlink", "run", FILES / "undefined.ptx", "incomplete", "out:f32:1", "--device", "cpu")
+        self.refused(
+            r"(?s)elsewhere\(float\).*nvcc -dlink",
+            "run",
+            FILES / "undefined.ptx",
+            "incomplete",
+            "out:f32:1",
+            "--device",
+            "cpu",
+        )
         [image] = self.images("info", FILES / "relocatable.hsaco")
         self.assertEqual(image["undefined"], ["_Z9elsewheref"])
 

@@ -15,5 +15,7 @@ def run(*command, **options):
     """The command's standard output. It must succeed."""
     done = subprocess.run([str(word) for word in command], capture_output=True, check=False, **options)
     if done.returncode != 0:
-        raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stderr.decode(errors='replace')}")
+        raise AssertionError(
+            f"{command} exited with {done.returncode}:\n{done.stderr.decode(errors='replace')}"
+        )
     return done.stdout
