@@ -156,6 +156,11 @@ COLOAD_API const coload_variable_info *coload_image_variable(const coload_image_
 /* A symbol that the image uses, and that neither it nor a driver defines. */
 COLOAD_API const char *coload_image_undefined(const coload_image_contents *contents, size_t index);
 
+/* What loading checks before a driver sees the image: COLOAD_INCOMPATIBLE, with the remedy, if it has
+ * undefined symbols or must be linked or compiled first. Unlike the image's info, this sees through
+ * compression. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_image_check_linked(const coload_image_contents *contents);
+
 /* Taking apart and packing. Each of these gives bytes that the caller releases with free(). */
 
 /* An image's code, unpacked but not parsed, as a file of its own would hold it. */

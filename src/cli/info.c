@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { INDENT = 2 };
 
@@ -16,6 +17,14 @@ typedef struct report {
 
 /* What a device makes of the images */
 
+static bool is_ready(const coload_object *object, size_t index) {
+    coload_image_contents *contents;
+    bool ready = coload_image_open(object, index, &contents) == COLOAD_OK &&
+                 coload_image_check_linked(contents) == COLOAD_OK;
+    coload_image_close(contents);
+    return ready;
+}
+
 static int choose_images(report *r) {
     size_t count = coload_object_image_count(r->object);
     r->chosen = malloc(count * sizeof *r->chosen); /* There are no more units than images. */
@@ -25,7 +34,8 @@ static int choose_images(report *r) {
     for (size_t i = 0; r->chosen && best && i < count; i++) {
         uint32_t unit = coload_object_image(r->object, i)->unit;
         unsigned score = 0;
-        if (coload_device_rank_image(r->device, r->object, i, &score) == COLOAD_OK && score > best[unit]) {
+        if (coload_device_rank_image(r->device, r->object, i, &score) == COLOAD_OK && score > best[unit] &&
+            is_ready(r->object, i)) {
             best[unit] = score;
             r->chosen[unit] = i;
         }
@@ -45,9 +55,11 @@ static verdict judge(const report *r, size_t index, const coload_image_contents 
     unsigned score;
     if (coload_device_rank_image(r->device, r->object, index, &score) != COLOAD_OK)
         return (verdict){.reason = coload_last_error()};
-    if (!contents || coload_image_undefined(contents, 0))
-        return (verdict){.reason = contents ? "it has undefined symbols; link it first" : "it is damaged"};
     size_t chosen = r->chosen[image->unit];
+    if (!contents)
+        return (verdict){.reason = "it is damaged"};
+    if (chosen == SIZE_MAX || coload_image_check_linked(contents) != COLOAD_OK)
+        return (verdict){.reason = "it must go through a device link first"};
     if (chosen == index)
         return (verdict){true, true,
                          image->kind == COLOAD_IMAGE_PTX
@@ -57,6 +69,22 @@ static verdict judge(const report *r, size_t index, const coload_image_contents 
         image->kind == COLOAD_IMAGE_PTX && coload_object_image(r->object, chosen)->kind != COLOAD_IMAGE_PTX;
     return (verdict){true, false,
                      is_slower ? "machine code comes before PTX" : "a closer target comes first"};
+}
+
+/* When no image fits, a load fails before it touches the device, and its message has the compiler flag to
+ * add. */
+static void print_advice(const report *r, const char *path) {
+    unsigned score;
+    for (size_t i = 0; i < coload_object_image_count(r->object); i++) {
+        if (coload_device_rank_image(r->device, r->object, i, &score) == COLOAD_OK)
+            return;
+    }
+    struct stat about;
+    coload_module *module = NULL;
+    if (stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+        coload_module_load_file(r->device, path, NULL, &module) == COLOAD_INCOMPATIBLE)
+        printf("\n%s\n", coload_last_error());
+    coload_module_unload(module);
 }
 
 /* JSON */
@@ -253,6 +281,8 @@ static int print_report(const report *r, const char *path, bool as_json) {
             result = CLI_FAILED;
         coload_image_close(contents);
     }
+    if (r->device && !as_json)
+        print_advice(r, path);
     return result;
 }
 

@@ -92,10 +92,10 @@ static bool is_variable(const reader *r, const coload_elf_symbol *symbol) {
            strcmp(section, ".nv.constant3") == 0;
 }
 
-/* Dynamic shared memory is undefined by nature. */
+/* Dynamic shared memory is undefined by nature, and symbols without a type are for the driver to fill in. */
 static bool is_undefined(const coload_elf_symbol *symbol) {
     return symbol->entry.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->entry.st_info) == STB_GLOBAL &&
-           !(symbol->entry.st_other & SYMBOL_SHARED) && !strchr(".", symbol->name[0]);
+           !(symbol->entry.st_other & SYMBOL_SHARED) && ELF64_ST_TYPE(symbol->entry.st_info) != STT_NOTYPE;
 }
 
 static coload_status read_symbols(reader *r) {

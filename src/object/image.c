@@ -166,7 +166,9 @@ static coload_status fail_undefined(const coload_image_contents *contents, coloa
             : "nvcc -dlink; for __nv_, libdevice");
 }
 
-coload_status coload_contents_check_linked(const coload_image_contents *contents) {
+coload_status coload_image_check_linked(const coload_image_contents *contents) {
+    if (!contents)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "the image is NULL");
     if (contents->undefined_count > 0) {
         coload_arena arena = {0};
         coload_status status = fail_undefined(contents, &arena);

@@ -52,9 +52,4 @@ const coload_kernel_info *coload_contents_kernel(const coload_image_contents *co
 const coload_image_variable_entry *coload_contents_variable(const coload_image_contents *contents,
                                                             const char *symbol);
 
-/* Call before handing an image to a back end. COLOAD_INCOMPATIBLE if it is relocatable or has undefined
- * symbols, which the message names.
- */
-coload_status coload_contents_check_linked(const coload_image_contents *contents);
-
 #endif

@@ -2,7 +2,7 @@
  *
  * Loading a module is coload_object_open_* and coload_selection_create. Looking up a kernel is
  * coload_selection_find, then, for each image that it gives until the back end accepts one,
- * coload_selection_contents, coload_contents_check_linked and the back end's load. With a single unit, the
+ * coload_selection_contents, coload_image_check_linked and the back end's load. With a single unit, the
  * same loop can run at once over coload_selection_images.
  *
  * A selection caches what it has read, so the caller serializes the calls on it. */

@@ -32,7 +32,7 @@ struct coload_module {
 static coload_status offer_image(coload_module *module, size_t index) {
     module_image *image = &module->images[index];
     COLOAD_TRY(coload_selection_contents(module->selection, index, &image->contents));
-    COLOAD_TRY(coload_contents_check_linked(image->contents));
+    COLOAD_TRY(coload_image_check_linked(image->contents));
     image->kernels = COLOAD_NEW(&module->arena, coload_kernel *, image->contents->kernel_count + 1);
     if (!image->kernels)
         return COLOAD_OUT_OF_MEMORY;

@@ -35,7 +35,7 @@ static void visit_image(const coload_object *object, size_t index) {
         visit_kernel(coload_image_kernel(contents, i));
     for (size_t i = 0; coload_image_variable(contents, i); i++)
         touch(coload_image_variable(contents, i)->name);
-    check_failure(coload_contents_check_linked(contents));
+    check_failure(coload_image_check_linked(contents));
 
     void *extracted;
     size_t size, opened_size;

@@ -98,6 +98,7 @@ class Fatbins(Case):
         verdicts = [image["device"] for image in self.images("info", FILES / "cuda.o", "--device", "cpu")]
         self.assertEqual([verdict["chosen"] for verdict in verdicts], [False, False, False, True])
         self.assertIn("needs PTX", verdicts[0]["reason"])
+        self.assertIn("code=compute_", self.coload("info", FILES / "sm_80.cubin", "--device", "cpu"))
         self.refused(
             "(?s)needs PTX.*code=compute_", "run", FILES / "sm_80.cubin", "vector_add", "--device", "cpu"
         )

@@ -141,6 +141,8 @@ class Refusals(Case):
             "--device",
             "cpu",
         )
+        [image] = self.images("info", FILES / "undefined.ptx", "--device", "cpu")
+        self.assertEqual((image["undefined"], image["device"]["fits"]), (["_Z9elsewheref"], False))
         [image] = self.images("info", FILES / "relocatable.hsaco")
         self.assertEqual(image["undefined"], ["_Z9elsewheref"])
 
