@@ -63,6 +63,13 @@ static size_t template_length(const char *name, size_t length) {
     return length;
 }
 
+static const char *identifier_of(coload_arena *arena, const char *full) {
+    size_t end = template_length(full, coload_name_length(full)), start = end;
+    while (start > 0 && is_word_char(full[start - 1]))
+        start--;
+    return coload_arena_string(arena, full + start, end - start);
+}
+
 coload_name coload_name_create(coload_arena *arena, const char *symbol, const char *signature) {
     const char *full = canonical(arena, signature);
     size_t length = coload_name_length(full);
@@ -75,15 +82,13 @@ coload_name coload_name_create(coload_arena *arena, const char *symbol, const ch
                 [COLOAD_NAME_TEMPLATE] = coload_arena_string(arena, full, template_length(full, length)),
             },
         .shown = coload_arena_string(arena, signature, strlen(signature)),
+        .identifier = identifier_of(arena, full),
     };
 }
 
 coload_query coload_query_create(coload_arena *arena, const char *text) {
     const char *full = canonical(arena, text);
-    size_t end = template_length(full, coload_name_length(full)), start = end;
-    while (start > 0 && is_word_char(full[start - 1]))
-        start--;
-    return (coload_query){text, full, coload_arena_string(arena, full + start, end - start)};
+    return (coload_query){text, full, identifier_of(arena, full)};
 }
 
 /* Whether `name` is `ending` in some namespace. */

@@ -16,7 +16,9 @@ typedef enum coload_name_form {
 /* All but the symbol are in one canonical spelling. */
 typedef struct coload_name {
     const char *forms[COLOAD_NAME_FORMS];
-    const char *shown; /* The signature as the demangler spells it. */
+    const char *shown;                  /* The signature as the demangler spells it. */
+    const char *identifier;             /* "fill". A query that matches, unless by symbol, has the same. */
+    const struct coload_name *namesake; /* The next name in its image with that identifier. */
 } coload_name;
 
 /* These copy their arguments into the arena, which must have an escape. */

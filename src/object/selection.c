@@ -4,6 +4,7 @@
 #include "object/selection.h"
 
 #include "base/guard.h"
+#include "base/map.h"
 #include "object/names.h"
 #include "object/object.h"
 
@@ -28,12 +29,17 @@ typedef struct name_list {
     size_t count;
 } name_list;
 
+typedef struct name_table {
+    name_list all;
+    coload_map by_symbol, by_identifier;
+} name_table;
+
 typedef struct slot {
     size_t index;
     unsigned score, passes;
     standing standing;
     bool named;
-    name_list names[2]; /* By coload_symbol_kind. */
+    name_table names[2]; /* By coload_symbol_kind. */
     coload_image_contents *contents;
     coload_image_list fallbacks; /* This image, then the rest of its unit; made when first found. */
 } slot;
@@ -208,6 +214,20 @@ typedef struct search {
     const char *damage_message;
 } search;
 
+/* The arena has an escape, so the maps do not fail. */
+static name_table index_names(coload_arena *arena, name_list names) {
+    name_table table = {.all = names};
+    for (size_t i = names.count; i-- > 0;) {
+        coload_name *name = &names.items[i];
+        const char *symbol = name->forms[COLOAD_NAME_SYMBOL];
+        size_t length = strlen(name->identifier);
+        name->namesake = coload_map_get(&table.by_identifier, name->identifier, length);
+        coload_map_put(&table.by_identifier, arena, name->identifier, length, name);
+        coload_map_put(&table.by_symbol, arena, symbol, strlen(symbol), name);
+    }
+    return table;
+}
+
 /* Reads an image's names. What was opened for that stays in `visited`. */
 static coload_status read_names(coload_selection *s, slot *image) {
     coload_image_contents *contents = image->contents;
@@ -224,8 +244,8 @@ static coload_status read_names(coload_selection *s, slot *image) {
     for (size_t i = 0; i < variables.count; i++)
         variables.items[i] = coload_name_create(&s->arena, contents->variables[i].info.symbol,
                                                 contents->variables[i].info.name);
-    image->names[COLOAD_SYMBOL_KERNEL] = kernels;
-    image->names[COLOAD_SYMBOL_VARIABLE] = variables;
+    image->names[COLOAD_SYMBOL_KERNEL] = index_names(&s->arena, kernels);
+    image->names[COLOAD_SYMBOL_VARIABLE] = index_names(&s->arena, variables);
     image->named = true;
     return COLOAD_OK;
 }
@@ -271,16 +291,20 @@ static void add_once(coload_selection *s, name_list *list, const coload_name *na
 
 static void search_image(coload_selection *s, search *found, slot *image) {
     note_damage(s, found, read_names_with(s, image, found->query.identifier));
-    const name_list *names = &image->names[found->kind];
-    for (size_t i = 0; i < names->count; i++) {
-        unsigned quality = coload_query_match(&found->query, &names->items[i]);
+    const name_table *table = &image->names[found->kind];
+    const coload_query *query = &found->query;
+    const coload_name *name = coload_map_get(&table->by_symbol, query->text, strlen(query->text));
+    if (!name)
+        name = coload_map_get(&table->by_identifier, query->identifier, strlen(query->identifier));
+    for (; name && found->quality < COLOAD_MATCH_SYMBOL; name = name->namesake) {
+        unsigned quality = coload_query_match(query, name);
         if (quality > found->quality) {
             found->quality = quality;
             found->matches = (name_list){0};
             found->holder = image;
         }
         if (quality > 0 && quality == found->quality)
-            add_once(s, &found->matches, &names->items[i]);
+            add_once(s, &found->matches, name);
     }
     /* The caller will ask for this one next. */
     if (found->holder == image && s->visited && image->standing != REFUSED) {
@@ -327,7 +351,7 @@ static name_list gather_candidates(coload_selection *s, search *found) {
             if (!similar)
                 note_damage(s, found, read_names_with(s, image, ""));
             end_visit(s);
-            const name_list *names = &image->names[found->kind];
+            const name_list *names = &image->names[found->kind].all;
             for (size_t j = 0; j < names->count; j++) {
                 if (!similar || strstr(names->items[j].shown, found->query.identifier))
                     add_once(s, &candidates, &names->items[j]);

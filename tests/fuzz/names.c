@@ -29,6 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     coload_query by_signature = coload_query_create(&arena, kernel.signature);
     REQUIRE(coload_query_match(&by_symbol, &name) == COLOAD_MATCH_SYMBOL);
     REQUIRE(coload_query_match(&by_signature, &name) > 0);
+    REQUIRE(strcmp(by_signature.identifier, name.identifier) == 0);
     coload_arena_free(&arena);
     return 0;
 }
