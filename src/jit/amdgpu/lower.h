@@ -30,6 +30,7 @@ typedef struct amd_mode {
     bool flush_sources[2], flush_results[2];
     bool ieee, dx10_clamp; /* both are true on gfx12, which has no such bits */
     bool fp16_overflow;
+    uint8_t indexing; /* the operands that s_set_gpr_idx_on adds M0 to: 1, 2 and 4 for sources, 8 the result */
 } amd_mode;
 
 typedef struct amd_lowering {

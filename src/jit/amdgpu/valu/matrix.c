@@ -1,0 +1,254 @@
+/* Dense matrix products over a wave: MFMA and WMMA, D = A * B + C.
+ *
+ * A lane holds a run of items from one row of A, and the same run from one column of B; further runs are in
+ * further groups of lanes. An instruction widens its items to 32 bits (or 64), and calls a helper that
+ * depends on the geometry alone. There each lane fetches the row and the column for each of its results.
+ *
+ * Products are added one at a time, each with one rounding. The manuals leave the order open. EXEC is
+ * ignored, as on the GPU. */
+#include "jit/amdgpu/valu/valu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_RUN = 16, MAX_RESULTS = 32, WMMA_SIDE = 16 };
+
+typedef enum layout { MFMA, WMMA_GFX11, WMMA_GFX12 } layout;
+
+/* A helper's variant. */
+typedef union geometry {
+    struct {
+        uint8_t layout;
+        uint8_t side, blocks; /* the results are `blocks` squares */
+        uint8_t run, groups;  /* the inner dimension is their product */
+        uint8_t results;      /* in each lane */
+        uint8_t width;
+        bool is_float;
+    };
+    uint64_t variant;
+} geometry;
+
+/* ---- The helper ---- */
+
+/* The lanes of the first group that hold the row and the column for one of each lane's results. */
+typedef struct holders {
+    ir_value *row, *column;
+} holders;
+
+static ir_value *divided(ir_builder *b, ir_value *x, unsigned divisor) {
+    return coload_ir_opk(b, IR_UDIV, x, divisor);
+}
+
+/* Results run down a column for `height` rows, then on in the next lanes of that column, and then in the next
+ * registers. Blocks follow one another in the same way. */
+static holders mfma_holders(ir_builder *b, geometry g, unsigned result) {
+    unsigned height = g.width == 64 ? 1 : 4;
+    ir_value *lane = coload_ir_lane(b);
+    ir_value *strip = soft_addk(b, divided(b, lane, g.side), (uint64_t)result / height * (64 / g.side));
+    ir_value *row = soft_addk(b, soft_mulk(b, strip, height), result % height);
+    ir_value *block_start = soft_andk(b, row, ~(g.side - 1U));
+    return (holders){row, soft_or(b, block_start, soft_andk(b, lane, g.side - 1U))};
+}
+
+static holders wmma_holders(ir_builder *b, geometry g, unsigned result) {
+    ir_value *lane = coload_ir_lane(b);
+    ir_value *group = divided(b, lane, WMMA_SIDE);
+    if (g.layout == WMMA_GFX11) {
+        /* Every group has a copy of A and B, and the groups take the rows in turn. */
+        ir_value *row = soft_addk(b, group, (uint64_t)result * (WMMA_SIDE / g.results));
+        return (holders){soft_or(b, soft_andk(b, lane, ~(WMMA_SIDE - 1U)), row), lane};
+    }
+    ir_value *first =
+        soft_or(b, soft_shlk(b, soft_andk(b, group, 1), 3), soft_shlk(b, soft_lshrk(b, group, 1), 2));
+    return (holders){soft_addk(b, first, result), soft_andk(b, lane, WMMA_SIDE - 1)};
+}
+
+/* The parameters are the runs of A and of B, and then the items of C. */
+static void build_product(ir_builder *b, uint64_t variant, ir_value *const *parameters,
+                          ir_value **out_results) {
+    geometry g = {.variant = variant};
+    ir_value *const *rows = parameters, *const *columns = rows + g.run, *const *addends = columns + g.run;
+    holders at[MAX_RESULTS];
+    for (unsigned i = 0; i < g.results; i++) {
+        at[i] = g.layout == MFMA ? mfma_holders(b, g, i) : wmma_holders(b, g, i);
+        out_results[i] = addends[i];
+    }
+    unsigned per_block = COLOAD_MAX(g.results / g.blocks, COLOAD_MIN(g.results, 4));
+    for (unsigned k = 0; k < (unsigned)g.groups * g.run; k++) {
+        uint64_t skipped = (uint64_t)k / g.run * g.side * g.blocks;
+        ir_value *y = NULL;
+        for (unsigned i = 0; i < g.results; i++) {
+            if (i % per_block == 0)
+                y = coload_valu_shuffle(b, columns[k % g.run], soft_addk(b, at[i].column, skipped));
+            ir_value *x = coload_valu_shuffle(b, rows[k % g.run], soft_addk(b, at[i].row, skipped));
+            out_results[i] = g.is_float ? coload_ir_op3(b, IR_FMA, x, y, out_results[i])
+                                        : soft_add(b, soft_mul(b, x, y), out_results[i]);
+        }
+    }
+}
+
+/* ---- Instructions ---- */
+
+typedef struct product {
+    amd_lowering *l;
+    geometry g;
+    valu_type factors[2];
+    const valu_type *result;
+    unsigned neg_lo, neg_hi; /* a bit for each of A, B and C; for C, neg_hi takes the absolute value */
+    bool flushes;            /* all that is read and written */
+    ir_value *lanes[2];      /* from which A and B are fetched first, or NULL */
+} product;
+
+static product describe(amd_lowering *l) {
+    const char *mnemonic = l->instruction->mnemonic;
+    const valu_type *named[VALU_MAX_NAMED];
+    unsigned count = coload_valu_named_types(mnemonic, named);
+    product p = {.l = l, .result = named[0], .factors = {*named[1], *named[count - 1]}};
+
+    /* The shape is printed as side x side x depth. */
+    const char *second_side = strchr(mnemonic, 'x') + 1;
+    char *rest;
+    unsigned side = (unsigned)strtoul(second_side, &rest, 10), depth = (unsigned)strtoul(rest + 1, NULL, 10);
+    geometry *g = &p.g;
+    g->layout = l->generation & AMD_GFX9 ? MFMA : l->generation == AMD_GFX11 ? WMMA_GFX11 : WMMA_GFX12;
+    g->side = (uint8_t)side;
+    g->width = (uint8_t)COLOAD_MAX(p.result->bits, 32);
+    g->is_float = p.result->kind == VALU_FLOAT;
+    g->results = (uint8_t)(g->layout == MFMA ? coload_amd_operand(l, 0)->count * 32U / g->width
+                                             : side * side / l->lanes);
+    g->blocks = (uint8_t)(g->results * l->lanes / (side * side));
+    g->groups = (uint8_t)(g->layout == WMMA_GFX11 ? 1 : l->lanes / (side * g->blocks));
+    /* Too few nibbles to fill a register in each of 64 lanes stay in the first 32. */
+    if (p.factors[0].bits == 4 && depth / g->groups < 8)
+        g->groups /= 2;
+    g->run = (uint8_t)(depth / g->groups);
+    return p;
+}
+
+/* cbsz and abid hand one block's A to its neighbours, and blgp rearranges B's groups of lanes. */
+static void take_broadcasts(product *p) {
+    static const struct {
+        uint8_t add, keep, first;
+    } patterns[] = {{0, 63, 0}, {0, 31, 0},  {0, 31, 32}, {16, 63, 0},
+                    {0, 15, 0}, {0, 15, 16}, {0, 15, 32}, {0, 15, 48}};
+    amd_lowering *l = p->l;
+    ir_builder *b = l->b;
+    unsigned sharing = 1U << (coload_amd_take_number(l, "cbsz", 0) & 7);
+    uint64_t chosen = (uint64_t)coload_amd_take_number(l, "abid", 0) % sharing;
+    unsigned pattern = coload_amd_take_number(l, "blgp", 0) & 7;
+    if (sharing > p->g.blocks)
+        coload_amd_unsupported(l, "cbsz names %u blocks, and it has %u", sharing, p->g.blocks);
+    ir_value *lane = coload_ir_lane(b);
+    if (sharing > 1)
+        p->lanes[0] = soft_ork(b, soft_andk(b, lane, ~((sharing - 1) * p->g.side)), chosen * p->g.side);
+    if (pattern)
+        p->lanes[1] =
+            soft_ork(b, soft_andk(b, soft_addk(b, lane, patterns[pattern].add), patterns[pattern].keep),
+                     patterns[pattern].first);
+}
+
+static void take_modifiers(product *p) {
+    amd_lowering *l = p->l;
+    if (p->g.layout == MFMA) {
+        p->neg_lo = coload_amd_take_bits(l, "neg", 0);
+        p->flushes = l->generation == AMD_GFX90A && p->factors[0].bits == 16;
+        if (p->g.width == 32)
+            take_broadcasts(p);
+        return;
+    }
+    p->neg_lo = coload_amd_take_bits(l, "neg_lo", 0);
+    p->neg_hi = coload_amd_take_bits(l, "neg_hi", 0);
+    coload_amd_take(l, "op_sel_hi");
+    for (unsigned i = 0; i < 2; i++)
+        if (!p->g.is_float && p->neg_lo >> i & 1)
+            p->factors[i].kind = VALU_SIGNED;
+}
+
+static ir_value *widened(const product *p, const valu_type *type, ir_value *bits, bool flushes) {
+    return coload_valu_widen(p->l, type, flushes ? coload_valu_flush(p->l->b, type, bits) : bits);
+}
+
+/* Reads each lane's run of A (0) or B (1). */
+static void read_run(const product *p, unsigned which, ir_value **out_items) {
+    amd_lowering *l = p->l;
+    const valu_type *type = &p->factors[which];
+    unsigned registers = p->g.width / 32, per_word = p->g.width / type->bits;
+    bool flushes = p->flushes || (type->format == SOFT_F32 && l->mode.flush_sources[0]);
+    ir_value *word = NULL;
+    for (unsigned k = 0; k < p->g.run; k++) {
+        if (k % per_word == 0) {
+            amd_operand part =
+                coload_amd_part(l, coload_amd_operand(l, 1 + which), k / per_word * registers, registers);
+            word = coload_amd_read_wave(l, &part, registers == 2 ? AMD_F64 : AMD_B32);
+            word = p->lanes[which] ? coload_valu_shuffle(l->b, word, p->lanes[which]) : word;
+        }
+        ir_value *item = coload_valu_element(l->b, type, word, k % per_word);
+        if (p->g.is_float) {
+            bool neg = (type->bits == 16 && k % 2 ? p->neg_hi : p->neg_lo) >> which & 1;
+            item = widened(p, type, coload_valu_sign(l->b, item, false, neg), flushes);
+        }
+        out_items[k] = item;
+    }
+}
+
+/* Where an operand keeps an item of C or D. Halves share registers on gfx12; on gfx11 op_sel picks one. */
+static amd_operand place_of(const product *p, uint32_t index, unsigned item) {
+    amd_lowering *l = p->l;
+    bool halves = p->result->bits == 16, packed = halves && p->g.layout == WMMA_GFX12;
+    unsigned registers = p->g.width / 32;
+    amd_operand place =
+        coload_amd_part(l, coload_amd_operand(l, index), packed ? item / 2 : item * registers, registers);
+    if (halves && place.kind == AMD_VGPR)
+        place.half = (packed ? item % 2 : coload_amd_take_bits(l, "op_sel", 0) & 4) ? AMD_HIGH : AMD_LOW;
+    return place;
+}
+
+static ir_value *read_addend(const product *p, unsigned item) {
+    amd_operand place = place_of(p, 3, item);
+    ir_value *bits = coload_amd_read_wave(p->l, &place, p->result->constants);
+    if (!p->g.is_float)
+        return bits;
+    return widened(p, p->result, coload_valu_sign(p->l->b, bits, p->neg_hi & 4, p->neg_lo & 4), p->flushes);
+}
+
+static ir_value *saturating_sum(ir_builder *b, ir_value *x, ir_value *y) {
+    ir_value *sum = soft_add(b, coload_ir_resize(b, x, 64, true), coload_ir_resize(b, y, 64, true));
+    return soft_resize(b, soft_clamp(b, sum, 32, true), 32);
+}
+
+static void lower_product(amd_lowering *l) {
+    ir_builder *b = l->b;
+    product p = describe(l);
+    take_modifiers(&p);
+    bool clamps = !p.g.is_float && coload_amd_take(l, "clamp");
+    ir_value *arguments[2 * MAX_RUN + MAX_RESULTS], *results[MAX_RESULTS];
+    uint32_t count = 0;
+    for (unsigned which = 0; which < 2; which++, count += p.g.run)
+        read_run(&p, which, arguments + count);
+    for (unsigned i = 0; i < p.g.results; i++)
+        arguments[count++] = clamps ? coload_ir_const(b, 32, 0) : read_addend(&p, i);
+
+    ir_helper helper = {"amd.matrix", count, p.g.results, build_product};
+    coload_ir_call_helper(b, &helper, p.g.variant, arguments, results);
+
+    for (unsigned i = 0; i < p.g.results; i++) {
+        ir_value *x = clamps ? saturating_sum(b, results[i], read_addend(&p, i)) : results[i];
+        if (p.g.is_float)
+            x = coload_valu_narrow(l, p.result, IR_NEAREST, p.flushes ? coload_soft_flush(b, x) : x);
+        amd_operand place = place_of(&p, 0, i);
+        coload_amd_write_wave(l, &place, x);
+    }
+}
+
+#define SHAPES "{4x4,16x16,32x32}x{1,2,4,8,16,32,64}"
+
+static const amd_opcode opcodes[] = {
+    {"v_mfma_f32_" SHAPES "{,_,_2b_,_4b_,_16b_}{f32,xf32,f16,bf16,bf16_1k}", .lower = lower_product},
+    {"v_mfma_i32_" SHAPES "{,_,_2b_,_4b_,_16b_}i8", .lower = lower_product},
+    {"v_mfma_f64_{4x4,16x16}x4{,_,_4b_}f64", .lower = lower_product},
+    {"v_mfma_f32_" SHAPES "_{fp8,bf8}_{fp8,bf8}", .lower = lower_product},
+    {"v_wmma_{f32,f16,bf16,i32}_16x16x{16,32}_{f16,bf16,iu8,iu4}", .lower = lower_product},
+    {"v_wmma_f32_16x16x16_{fp8,bf8}_{fp8,bf8}", .lower = lower_product},
+};
+
+AMD_FAMILY(matrix, "Matrix products", opcodes);
