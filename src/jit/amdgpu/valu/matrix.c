@@ -44,6 +44,10 @@ static ir_value *divided(ir_builder *b, ir_value *x, unsigned divisor) {
 static holders mfma_holders(ir_builder *b, geometry g, unsigned result) {
     unsigned height = g.width == 64 ? 1 : 4;
     ir_value *lane = coload_ir_lane(b);
+    /* For small squares of doubles, AMD's matrix calculator has the blocks before the rows, unlike the
+     * general formula in the manual. */
+    if (g.width == 64 && g.blocks > 1)
+        return (holders){soft_or(b, soft_andk(b, lane, 12), divided(b, lane, 16)), soft_andk(b, lane, 15)};
     ir_value *strip = soft_addk(b, divided(b, lane, g.side), (uint64_t)result / height * (64 / g.side));
     ir_value *row = soft_addk(b, soft_mulk(b, strip, height), result % height);
     ir_value *block_start = soft_andk(b, row, ~(g.side - 1U));
