@@ -117,7 +117,7 @@ static void copy_from_fortran_order(cli_array *array, const unsigned char *from,
         stride[axis] = axis ? stride[axis - 1] * array->shape[axis - 1] : item_size;
     for (size_t to = 0, offset = 0; to < array->size; to += item_size) {
         memcpy(array->bytes + to, from + offset, item_size);
-        for (int axis = rank - 1; axis >= 0; axis--) {
+        for (int axis = rank; axis-- > 0;) {
             offset += stride[axis];
             if (++index[axis] < array->shape[axis])
                 break;
