@@ -35,6 +35,7 @@ typedef struct coload_module coload_module;
 typedef struct coload_kernel coload_kernel;
 typedef struct coload_stream coload_stream;
 typedef struct coload_event coload_event;
+typedef struct coload_graph coload_graph;
 
 /* The release of the library in use, such as "0.1.0". */
 COLOAD_API const char *coload_version(void);
@@ -54,7 +55,8 @@ typedef struct coload_device_info {
     uint32_t max_threads_per_block;
     uint32_t max_block[3];
     uint32_t max_grid[3];
-    uint32_t max_shared_bytes; /* for one block, static plus dynamic */
+    uint32_t max_shared_bytes;   /* for one block, static plus dynamic */
+    uint32_t max_cluster_blocks; /* 0 if it has no clusters */
 } coload_device_info;
 
 /* The back ends in order of preference, "cuda", "hip" and "cpu"; NULL after the last. */
@@ -151,6 +153,12 @@ COLOAD_API void *coload_kernel_native(const coload_kernel *kernel);
 
 /* ---- Launches ---- */
 
+enum {
+    /* All blocks run at once, so that they may wait for each other, as in cooperative groups' grid sync. The
+     * grid may have at most coload_kernel_occupancy's blocks for each multiprocessor. */
+    COLOAD_LAUNCH_COOPERATIVE = 1
+};
+
 /* A dimension that is zero means 1. A block that is all zero means the block that the kernel requires, if it
  * requires one. */
 typedef struct coload_launch_shape {
@@ -159,7 +167,14 @@ typedef struct coload_launch_shape {
     uint32_t block[3];     /* in threads */
     size_t shared_bytes;   /* dynamic; more than 48 KiB needs no further step */
     coload_stream *stream; /* NULL is the device's own */
+    uint32_t cluster[3];   /* in blocks, dividing the grid; all zero for none, or what the kernel requires */
+    uint32_t flags;
 } coload_launch_shape;
+
+/* How many blocks of this shape one multiprocessor can run at once. The grid plays no part. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_kernel_occupancy(coload_kernel *kernel,
+                                                                 const coload_launch_shape *shape,
+                                                                 uint32_t *out_blocks);
 
 /* Takes the cost of the first launch with this shape, without running anything. The CPU device compiles a
  * kernel once for each block shape, here or in that launch, and either reports a failure to compile. */
@@ -208,6 +223,18 @@ COLOAD_API COLOAD_MUST_USE coload_status coload_memory_alloc(coload_device *devi
 /* Waits for the device, then frees memory of any kind that coload_memory_alloc gave for it. NULL is ignored;
  * any other address is refused. */
 COLOAD_API coload_status coload_memory_free(coload_device *device, void *address);
+
+/* Device memory for work that is queued on the stream from now on; other streams must first wait for an event
+ * that follows this call. Either of coload_memory_free and coload_memory_free_async frees it. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_memory_alloc_async(coload_stream *stream, size_t size,
+                                                                   void **out_address);
+
+/* Frees device memory once the stream gets here, without waiting. The device keeps it for reuse. */
+COLOAD_API coload_status coload_memory_free_async(coload_stream *stream, void *address);
+
+/* Waits for the device, and gives back the memory that is kept for reuse. An allocation that would otherwise
+ * fail does this itself. */
+COLOAD_API coload_status coload_memory_trim(coload_device *device);
 
 /* These run on the device's own stream, after what is queued there, and have finished when they return. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_memory_copy(coload_device *device, void *to, const void *from,
@@ -269,6 +296,30 @@ COLOAD_API COLOAD_MUST_USE coload_status coload_event_query(coload_event *event)
 /* The time between two recorded events of one device; COLOAD_NOT_READY until both have happened. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_event_elapsed(coload_event *start, coload_event *end,
                                                               double *out_seconds);
+
+/* ---- Graphs ----
+ *
+ * A graph is a list of steps, recorded once and replayed in order at a fraction of the cost of queueing each.
+ * It holds the values of kernel arguments, and only the addresses of memory; its modules must stay loaded. */
+
+COLOAD_API COLOAD_MUST_USE coload_status coload_graph_create(coload_device *device, coload_graph **out_graph);
+
+/* Replays that are already queued still run. */
+COLOAD_API void coload_graph_destroy(coload_graph *graph);
+
+/* A stream on which each launch, copy, fill or call becomes a step, and does not run. It takes no other work,
+ * and belongs to the graph. */
+COLOAD_API coload_stream *coload_graph_recorder(coload_graph *graph);
+
+COLOAD_API size_t coload_graph_step_count(coload_graph *graph);
+
+/* Recording goes on at this step, counted from 0, and replaces what is there; the step count means the end.
+ * Replays that are already queued do not change. New arguments or a new shape for the same kernel are cheap.
+ */
+COLOAD_API COLOAD_MUST_USE coload_status coload_graph_seek(coload_graph *graph, size_t step);
+
+/* Queues all the steps on a stream of the graph's device; NULL is the device's own. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_graph_launch(coload_graph *graph, coload_stream *stream);
 
 #ifdef __cplusplus
 }

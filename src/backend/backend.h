@@ -20,6 +20,8 @@
 typedef struct coload_launch_request {
     uint32_t grid[3], block[3];
     uint32_t shared_bytes; /* dynamic */
+    bool cooperative;      /* all blocks must be resident at once; the grid is within `occupancy` */
+    uint32_t cluster[3];   /* all zero for none, as it always is unless the device has max_cluster_blocks */
     void *stream;
     /* The values, to be copied before `launch` returns: a pointer to each parameter or, if `arguments` is
      * NULL, `packed_size` bytes that end with the last parameter. Warming up has neither. */
@@ -35,13 +37,41 @@ typedef struct coload_backend_kernel {
     coload_kernel_usage usage;
 } coload_backend_kernel;
 
+/* One piece of a graph's work. Sizes are not zero. */
+typedef struct coload_step {
+    enum { COLOAD_STEP_LAUNCH, COLOAD_STEP_COPY, COLOAD_STEP_SET, COLOAD_STEP_CALL } kind;
+    union {
+        struct {
+            void *kernel;
+            coload_launch_request request; /* with packed arguments, and no stream */
+        } launch;
+        struct {
+            void *to;
+            const void *from;
+            unsigned char byte;
+            size_t size;
+        } memory;
+        struct {
+            void (*function)(void *data);
+            void *data;
+        } call;
+    };
+} coload_step;
+
+typedef enum coload_place {
+    COLOAD_PLACE_OTHER, /* pinned, managed, or not known */
+    COLOAD_PLACE_PAGEABLE,
+    COLOAD_PLACE_DEVICE,
+} coload_place;
+
 typedef struct coload_backend {
     const char *name;
 
     /* COLOAD_NO_DRIVER if the vendor's library is absent; COLOAD_OK and 0 if it works but has no device. */
     coload_status (*device_count)(int *out_count);
     /* Cheap, since listing the devices opens each. `index` is below the count, and is not open already. Fills
-     * `out_info` from `name` on, with strings that live as long as the device. Both structs start zeroed, and stay where they are. */
+     * `out_info` from `name` on, with strings that live as long as the device. Both structs start zeroed, and
+     * stay where they are. */
     coload_status (*device_open)(int index, coload_device_info *out_info, coload_device_target *out_target,
                                  void **out_device);
     /* Every image, stream and event is gone, but work may still be queued. */
@@ -63,6 +93,10 @@ typedef struct coload_backend {
     /* Both report a failure to compile. `kernel` is a coload_backend_kernel's handle. */
     coload_status (*warm_up)(void *device, void *kernel, const coload_launch_request *request);
     coload_status (*launch)(void *device, void *kernel, const coload_launch_request *request);
+    /* The blocks of this shape that one multiprocessor holds at once. Optional, but without it there are no
+     * cooperative launches. */
+    coload_status (*occupancy)(void *device, void *kernel, const coload_launch_request *request,
+                               uint32_t *out_blocks);
 
     /* Aligned to 256 bytes. */
     coload_status (*memory_alloc)(void *device, coload_memory_kind kind, size_t size, void **out_address);
@@ -72,6 +106,8 @@ typedef struct coload_backend {
      * host's, or that of any device of this back end. */
     coload_status (*memory_copy)(void *device, void *stream, void *to, const void *from, size_t size);
     coload_status (*memory_set)(void *device, void *stream, void *to, unsigned char byte, size_t size);
+    /* Optional. With it, the runtime stages large copies between pageable and device memory. */
+    coload_place (*memory_locate)(void *device, const void *address);
 
     coload_status (*stream_create)(void *device, void **out_stream);
     /* Queued work still runs; this may wait for it. */
@@ -92,6 +128,15 @@ typedef struct coload_backend {
     coload_status (*event_query)(void *device, void *event);
     /* Both have been recorded. */
     coload_status (*event_elapsed)(void *device, void *start, void *end, double *out_seconds);
+
+    /* Optional. Without these, or after COLOAD_UNSUPPORTED from graph_build, the runtime queues the steps one
+     * by one. Calls for one graph never overlap, and none changes a launch that is already queued. */
+    coload_status (*graph_build)(void *device, const coload_step *steps, size_t count, void **out_graph);
+    /* Replaces a step by one of the same kind. False if the graph must be built again instead. */
+    bool (*graph_update)(void *device, void *graph, size_t index, const coload_step *old,
+                         const coload_step *step);
+    coload_status (*graph_launch)(void *device, void *graph, void *stream);
+    void (*graph_destroy)(void *device, void *graph);
 } coload_backend;
 
 extern const coload_backend coload_cuda_backend, coload_hip_backend, coload_cpu_backend;
