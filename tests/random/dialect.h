@@ -30,6 +30,8 @@ typedef double f64;
 #define ATOMIC_XOR(p, x) atomicXor(p, x)
 #define ATOMIC_MAX(p, x) atomicMax(p, x)
 #define POPCOUNT(x) __popcll(x)
+#define EXCHANGE(p, x) atomicExch(p, x)
+#define FENCE() __threadfence()
 #else
 #if defined(__NVPTX__) || defined(__AMDGPU__)
 #include <gpuintrin.h>
@@ -44,6 +46,7 @@ typedef double f64;
 #else
 extern u32 host_thread[3], host_block[3], host_threads[3];
 void host_barrier(void);
+void host_spin(void);
 u32 host_shuffle(u32 x, u32 lane);
 u32 host_ballot(u32 predicate);
 #define KERNEL
@@ -60,6 +63,17 @@ u32 host_ballot(u32 predicate);
 #define ATOMIC_XOR(p, x) __atomic_fetch_xor(p, x, __ATOMIC_RELAXED)
 #define ATOMIC_MAX(p, x) __atomic_fetch_max(p, x, __ATOMIC_RELAXED)
 #define POPCOUNT(x) __builtin_popcountll(x)
+#define EXCHANGE(p, x) __atomic_exchange_n(p, x, __ATOMIC_RELAXED)
+#define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#endif
+
+/* For devices whose lanes can wait for each other. */
+#if defined(__CUDACC__) || defined(__NVPTX__)
+#define DIVERGENT_BARRIER() __asm__ volatile("barrier.sync 0;" ::: "memory")
+#define SPIN()
+#else
+#define DIVERGENT_BARRIER() host_barrier()
+#define SPIN() host_spin()
 #endif
 
 #define INLINE DEVICE inline __attribute__((always_inline))

@@ -5,7 +5,7 @@ statement from any body leaves a kernel with the same guarantees, which is how f
 
 What keeps threads from racing: each stores only to cells of its own; shared memory changes only between two
 barriers; atomics commute and their results go unused; and barriers, shuffles and votes stand only where the
-whole block is together.
+whole block is together, or once in each arm of a branch that it enters together.
 """
 
 import math
@@ -40,6 +40,7 @@ VECTORS = {
 }
 CELLS = 4  # in each region, for each thread
 TALLIES = 64  # words for each atomic operation, and for flags
+LOCKS = 4
 MAX_DEPTH = 4
 
 
@@ -275,19 +276,20 @@ class Function(Routine):
 class Entry(Routine):
     """The kernel itself. `out` holds a region, the checksums, the tallies and, at its very end, a region."""
 
-    def __init__(self, rng, functions, grid, block):
+    def __init__(self, rng, functions, grid, block, lanes_can_wait):
         super().__init__(rng, functions)
         self.grid, self.block = grid, block
         self.threads = math.prod(block)
         self.total = self.threads * math.prod(grid)
         self.returns_early = self.chance(0.3)
         self.shares = self.chance(0.5)
+        self.waits = self.chance(0.3) and lanes_can_wait
 
         first, last = (self.pick("u32", "u32", *INTEGERS, *VECTORS) for _ in range(2))
         self.results = (self.total * CELLS * size_of(first) + 3) // 4
         self.tallies = self.results + 2 * self.total
         last_bytes = self.total * CELLS * size_of(last)
-        self.words = (4 * (self.tallies + 4 * TALLIES) + last_bytes + 4095) // 4096 * 1024
+        self.words = (4 * (self.tallies + 4 * TALLIES + 2 * LOCKS) + last_bytes + 4095) // 4096 * 1024
         self.regions = [self.region(first, 0), self.region(last, 4 * self.words - last_bytes)]
 
     def permutation(self, index, count):
@@ -309,20 +311,28 @@ class Entry(Routine):
         cell = self.pick(f"{owner} + {{}} * {self.total}", f"{owner} * {CELLS} + {{}}")
         return kind, f"(({kind} *)((u8 *)out + {offset}))[{cell}]"
 
+    def has_whole_warps(self, scope):
+        return scope.together and self.threads % 32 == 0 and not self.returns_early
+
     def simple_statements(self, scope):
-        across_warp = scope.together and self.threads % 32 == 0 and not self.returns_early
         return [
             *super().simple_statements(scope),
             (6, self.use_cell),
             (1.5, self.tally),
             (2 * scope.together, self.assign_uniform),
             (6 * (scope.together and self.shares), self.exchange),
-            (3 * across_warp, self.cross_lanes),
+            (3 * self.has_whole_warps(scope), self.cross_lanes),
+            (2 * self.waits, self.add_under_lock),
+            (2 * (self.waits and scope.together and not self.returns_early), self.relay),
         ]
 
     def compound_statements(self, scope):
         together = [(2, self.uniform_branch), (3, self.uniform_loop)] if scope.together else []
-        return [*super().compound_statements(scope), *together]
+        return [
+            *super().compound_statements(scope),
+            *together,
+            (5 * (self.waits and scope.together), self.meet),
+        ]
 
     def own_word(self, scope):
         words = ["&spare", f"&out[{self.results + self.total} + g]", "(u32 *)&private_words[t]"]
@@ -361,6 +371,36 @@ class Entry(Routine):
         return (
             f"{self.target(scope)} += {self.pick(shuffle, shuffle, f'BALLOT({self.condition(scope)})')};",
         )
+
+    def add_under_lock(self, scope):
+        lock = f"out + {self.tallies + 4 * TALLIES} + {self.index(scope, LOCKS)}"
+        return (
+            f"{{ u32 *lock = {lock}, e = {self.value(scope, 'u32')}; while (EXCHANGE(lock, 1)) SPIN();",
+            f"  FENCE(); ((volatile u32 *)lock)[{LOCKS}] += e; FENCE(); EXCHANGE(lock, 0); }}",
+        )
+
+    def relay(self, scope):
+        """Threads wait for each other in short chains."""
+        step = self.pick(1, 2, 16, 32, 33)
+        wait = f"if (i + {step} < {self.threads} && i / {step} % 4 != 3) while (!(e = batons[i + {step}])) SPIN();"
+        return (
+            f"{{ u32 i = {self.permutation('t', self.threads)}, e = 0; BARRIER(); batons[i] = 0; BARRIER();",
+            f"  {wait} batons[i] = {self.target(scope)} = mix(e, {self.value(scope, 'u32')}) | 1; }}",
+        )
+
+    def meet(self, scope):
+        """The arms of a divergent branch meet in a barrier, a shuffle or a vote."""
+        inner = scope.nested(together=False, exits=())
+        collectives = [
+            lambda: f"{{ DIVERGENT_BARRIER(); {self.accumulate(scope)[0]} }}",
+            lambda: (
+                f"{self.target(scope)} += SHUFFLE((u32){self.value(scope, 'u32')}, {self.regular(scope)[0]});"
+            ),
+            lambda: f"{self.target(scope)} ^= BALLOT({self.condition(scope)});",
+        ]
+        collective = self.rng.choice(collectives if self.has_whole_warps(scope) else collectives[:1])
+        arms = [(self.body(inner, 1), "    " + collective(), self.body(inner, 1)) for _ in range(2)]
+        return (f"if {self.condition(scope)} {{", *arms[0], "} else {", *arms[1], "}")
 
     def uniform_branch(self, scope):
         inner = scope.nested()
@@ -401,6 +441,8 @@ class Entry(Routine):
             scope = replace(scope, arrays=(*scope.arrays, ("shared", kind, 2 * self.threads)))
         if self.functions:
             self.declarations.append(f"    SHARED(u32 private_words[{self.threads}]); private_words[t] = 0;")
+        if self.waits:
+            self.declarations.append(f"    SHARED(volatile u32 batons[{self.threads}]);")
         if self.returns_early:
             scope = replace(scope, exits=("return;", "goto done;"))
         body = []
@@ -422,12 +464,13 @@ class Entry(Routine):
         )
 
 
-def generate(seed):
+def generate(seed, lanes_can_wait):
+    """With `lanes_can_wait`, lanes of one wave may spin on each other, as they can on NVIDIA since sm_70."""
     rng = random.Random(seed)
     name, grid, block = f"kernel_{seed}", rng.choice(GRIDS), rng.choice(BLOCKS)
     tree, functions = (), []
     for number in range(rng.choice([0, 0, 0, 1, 2, 3])):
         tree += Function(rng, functions[-1:]).build(f"{name}_function_{number}", math.prod(block))
         functions.append(f"{name}_function_{number}")
-    entry = Entry(rng, functions, grid, block)
+    entry = Entry(rng, functions, grid, block, lanes_can_wait)
     return Kernel(Case(name, grid, block, words=entry.words), tree + entry.build(name))

@@ -2,8 +2,8 @@
  *
  *     host INPUT FOLDER < CASES
  *
- * Each thread of a block is a coroutine that runs until its next barrier. Generated kernels shuffle and vote
- * only where the whole block does, so those are barriers too. */
+ * Each thread of a block is a coroutine that runs until it spins or reaches a barrier. Generated kernels
+ * shuffle and vote only where the whole block does, so those are barriers too. */
 #include "dialect.h"
 
 #include <dlfcn.h>
@@ -24,11 +24,16 @@ static _Alignas(16) u32 in[INPUT_BYTES / 4], out[MAX_OUT_BYTES / 4];
 static kernel_fn *kernel;
 static ucontext_t scheduler, contexts[MAX_THREADS];
 static char stacks[MAX_THREADS][STACK_BYTES];
-static bool finished[MAX_THREADS];
+static enum { RUNNABLE, AT_BARRIER, FINISHED } states[MAX_THREADS];
 static u32 offered[MAX_THREADS], current;
 
-void host_barrier(void) {
+void host_spin(void) {
     swapcontext(&contexts[current], &scheduler);
+}
+
+void host_barrier(void) {
+    states[current] = AT_BARRIER;
+    host_spin();
 }
 
 u32 host_shuffle(u32 x, u32 lane) {
@@ -57,7 +62,31 @@ static void split_index(u32 index, const u32 sizes[3], u32 out_parts[3]) {
 
 static void run_thread(void) {
     kernel(in, out, ELEMENT_COUNT);
-    finished[current] = true;
+    states[current] = FINISHED;
+}
+
+/* Each returns whether it found a thread to act on. */
+static bool run_round(u32 count) {
+    bool found = false;
+    for (current = 0; current < count; current++) {
+        if (states[current] == RUNNABLE) {
+            found = true;
+            split_index(current, host_threads, host_thread);
+            swapcontext(&scheduler, &contexts[current]);
+        }
+    }
+    return found;
+}
+
+static bool open_barrier(u32 count) {
+    bool found = false;
+    for (u32 thread = 0; thread < count; thread++) {
+        if (states[thread] == AT_BARRIER) {
+            found = true;
+            states[thread] = RUNNABLE;
+        }
+    }
+    return found;
 }
 
 static void run_block(void) {
@@ -68,15 +97,12 @@ static void run_block(void) {
         context->uc_stack = (stack_t){.ss_sp = stacks[current], .ss_size = STACK_BYTES};
         context->uc_link = &scheduler;
         makecontext(context, run_thread, 0);
-        finished[current] = false;
+        states[current] = RUNNABLE;
     }
-    while (memchr(finished, false, count)) {
-        for (current = 0; current < count; current++) {
-            split_index(current, host_threads, host_thread);
-            if (!finished[current])
-                swapcontext(&scheduler, &contexts[current]);
-        }
-    }
+    do {
+        while (run_round(count))
+            continue;
+    } while (open_barrier(count));
 }
 
 int main(int argc, char **argv) {

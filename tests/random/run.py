@@ -21,6 +21,10 @@ KERNELS_PER_FILE = 10
 STRICT = ["-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", f"-I{HERE}"]
 
 
+def lanes_can_wait(options):
+    return options.target.startswith("sm_") and int(options.target[3:]) >= 70
+
+
 def device_command(options, file_number):
     """The compiler's command for one file, but for its input and output."""
     if options.nvcc:
@@ -64,7 +68,7 @@ def bodies(statement):
 
 
 def reduce(options, seed):
-    kernel = generate(seed)
+    kernel = generate(seed, lanes_can_wait(options))
 
     def fails():
         return compare(options, [kernel], seed // KERNELS_PER_FILE, options.keep)
@@ -90,7 +94,9 @@ def check_seeds(options):
     def check_file(number):
         seeds = range(max(first, number * KERNELS_PER_FILE), min(end, (number + 1) * KERNELS_PER_FILE))
         with tempfile.TemporaryDirectory() as folder:
-            return compare(options, [generate(seed) for seed in seeds], number, Path(folder))
+            return compare(
+                options, [generate(seed, lanes_can_wait(options)) for seed in seeds], number, Path(folder)
+            )
 
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
