@@ -57,15 +57,16 @@ CASES = [
         cvt.u32.u16 %r1, %h0; OUT %r1;""",
         lambda t: [-128, 0x8001 + t, -1, (t + 1) << 8 | 3, 4, t],
     ),
+    # ptxas, unlike the specification, does not pad the short list {3}.
     Case(
         "initializers",
-        """ld.global.u32 %r0, [grid+8]; OUT %r0; ld.global.u32 %r0, [grid+12]; OUT %r0;
-        ld.const.f32 %r0, weights[1]; OUT %r0;
+        """ld.global.u32 %r0, [grid+8]; OUT %r0; ld.global.u32 %r0, [grid+16]; OUT %r0;
+        ld.global.u32 %r0, [grid+20]; OUT %r0; ld.const.f32 %r0, weights[1]; OUT %r0;
         ld.global.u64 %d0, [pointers]; ld.u32 %r0, [%d0]; OUT %r0;
         ld.global.u64 %d0, [pointers+8]; ld.u32 %r0, [%d0]; OUT %r0;
         ld.global.u64 %d0, [pointers+16]; ld.const.u32 %r0, [%d0]; OUT %r0;
         ld.global.u64 %d0, [bytes]; ld.u32 %r0, [%d0]; OUT %r0; ld.global.u8 %r0, [bytes+8]; OUT %r0;""",
-        lambda t: [3, 0, f32(-0.5), 2, f32(4), f32(-0.5), 3, 0x12],
+        lambda t: [3, 6, 0, f32(-0.5), 2, f32(4), f32(-0.5), 3, 0x12],
         module=""".global .s32 grid[][2] = {{1, 2}, {3}, {5, 6}};
         .const .f32 weights[4] = {.25, -0.5, 0f40800000};
         .global .u64 pointers[] = {generic(grid)+4, generic(weights)+8, weights+4};

@@ -208,10 +208,8 @@ void coload_ptx_initialize(const coload_image_contents *contents, uint8_t *block
     const ptx_module *module = contents->ptx;
     for (uint32_t i = 0; i < module->variable_count; i++) {
         const ptx_variable *variable = module->variables[i];
-        for (size_t j = 0; j < variable->run_count; j++) {
-            const ptx_run *run = &variable->runs[j];
-            memcpy(block + variable->offset + run->offset, run->bytes, run->size);
-        }
+        if (variable->initial_size)
+            memcpy(block + variable->offset, variable->initial, variable->initial_size);
         for (size_t j = 0; j < variable->relocation_count; j++) {
             const ptx_relocation *relocation = &variable->relocations[j];
             uint64_t value = relocated(relocation, block) >> (8 * relocation->first_byte);

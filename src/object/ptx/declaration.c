@@ -1,6 +1,5 @@
 /* Declarations, wherever they stand: variables with their initializers, signatures, and the directives that
- * are only skipped. An initializer is kept as runs of bytes and relocations, so that its cost follows its
- * text and not the variable's size. */
+ * are only skipped. */
 #include "object/ptx/parser.h"
 
 #include <inttypes.h>
@@ -106,15 +105,10 @@ typedef struct initializer {
     const coload_map *local_names;
 } initializer;
 
-static void add_bytes(const initializer *in, uint64_t offset, uint64_t bits) {
+static void add_scalar(const initializer *in, uint64_t bits) {
     ptx_variable *variable = in->variable;
-    ptx_run *last = variable->run_count ? &variable->runs[variable->run_count - 1] : NULL;
-    if (!last || last->offset + last->size != offset) {
-        COLOAD_PUSH(in->p->arena, variable->runs, variable->run_count, (ptx_run){.offset = offset});
-        last = &variable->runs[variable->run_count - 1];
-    }
     for (uint64_t i = 0; i < scalar_size(variable); i++, bits >>= 8)
-        COLOAD_PUSH(in->p->arena, last->bytes, last->size, (uint8_t)bits);
+        COLOAD_PUSH(in->p->arena, variable->initial, variable->initial_size, (uint8_t)bits);
 }
 
 /* address = (name | "generic" "(" name ")") (("+" | "-") integer)? */
@@ -147,7 +141,9 @@ static void parse_address(const initializer *in, ptx_relocation relocation) {
         coload_ptx_expect(p, ")");
     if (ptx_at(p, "+") || ptx_at(p, "-"))
         relocation.addend += coload_ptx_parse_integer(p);
+    relocation.offset = in->variable->initial_size;
     COLOAD_PUSH(p->arena, in->variable->relocations, in->variable->relocation_count, relocation);
+    add_scalar(in, 0);
 }
 
 /* The number of the one byte that a mask selects. */
@@ -159,12 +155,12 @@ static uint8_t masked_byte(const ptx_parser *p, const char *at, ptx_number mask)
 }
 
 /* scalar = address | expression | mask "(" (address | integer) ")" */
-static void parse_scalar(const initializer *in, uint64_t offset) {
+static void parse_scalar(const initializer *in) {
     ptx_parser *p = in->p;
     const char *at = p->token.text.start;
     if (coload_ptx_at_symbol(p)) {
         uint8_t size = (uint8_t)COLOAD_MIN(scalar_size(in->variable), sizeof(uint64_t));
-        parse_address(in, (ptx_relocation){.offset = offset, .size = size});
+        parse_address(in, (ptx_relocation){.size = size});
         return;
     }
     ptx_number number = coload_ptx_parse_expression(p);
@@ -172,12 +168,12 @@ static void parse_scalar(const initializer *in, uint64_t offset) {
     if (ptx_accept(p, "(")) {
         uint8_t byte = masked_byte(p, at, number);
         if (coload_ptx_at_symbol(p))
-            parse_address(in, (ptx_relocation){.offset = offset, .size = 1, .first_byte = byte});
+            parse_address(in, (ptx_relocation){.size = 1, .first_byte = byte});
         else
-            add_bytes(in, offset, (uint8_t)(coload_ptx_parse_integer(p) >> (8 * byte)));
+            add_scalar(in, (uint8_t)(coload_ptx_parse_integer(p) >> (8 * byte)));
         coload_ptx_expect(p, ")");
     } else if (coload_ptx_number_as(number, in->variable->type, &bits)) {
-        add_bytes(in, offset, bits);
+        add_scalar(in, bits);
     } else {
         PTX_MALFORMED(p, at, "a floating-point number cannot initialize a .%s",
                       coload_ptx_type_name(in->variable->type));
@@ -185,12 +181,13 @@ static void parse_scalar(const initializer *in, uint64_t offset) {
 }
 
 /* value = scalar | "{" (value ("," value)*)? "}"
- * Returns the number of bytes that it stands for. */
-static uint64_t parse_value(const initializer *in, unsigned dimension, uint64_t offset) {
+ * Returns the number of bytes that it stands for. Scalars follow each other even where an inner list is
+ * short: the specification pads such a list, but ptxas does not. */
+static uint64_t parse_value(const initializer *in, unsigned dimension) {
     ptx_parser *p = in->p;
     uint64_t stride = scalar_size(in->variable), count = 0;
     if (dimension == in->shape->rank) {
-        parse_scalar(in, offset);
+        parse_scalar(in);
         return stride;
     }
     for (unsigned inner = in->shape->rank - 1; inner > dimension; inner--)
@@ -202,7 +199,7 @@ static uint64_t parse_value(const initializer *in, unsigned dimension, uint64_t 
         if (count == extent && !is_open)
             PTX_MALFORMED(p, p->token.text.start, "%.*s has room for only %" PRIu64 " values here",
                           PTX_TEXT(in->variable->name), extent);
-        parse_value(in, dimension + 1, offset + checked_size(p, in->variable->name, count, stride));
+        parse_value(in, dimension + 1);
     }
     coload_ptx_expect(p, "}");
     return checked_size(p, in->variable->name, is_open ? count : extent, stride);
@@ -218,7 +215,7 @@ void coload_ptx_parse_initializer(ptx_parser *p, ptx_variable *variable, const p
     if (coload_ptx_type_class(variable->type) == PTX_OPAQUE)
         coload_ptx_skip_group(p);
     else
-        variable->size = parse_value(&(initializer){p, variable, shape, local_names}, 0, 0);
+        variable->size = parse_value(&(initializer){p, variable, shape, local_names}, 0);
 }
 
 /* ---- Functions ---- */

@@ -97,13 +97,6 @@ typedef struct ptx_relocation {
     bool generic;
 } ptx_relocation;
 
-/* Part of an initializer: bytes that follow each other. What no run covers is zero. */
-typedef struct ptx_run {
-    uint64_t offset;
-    uint8_t *bytes;
-    size_t size;
-} ptx_run;
-
 struct ptx_variable {
     ptx_text name;
     ptx_space space;
@@ -116,10 +109,10 @@ struct ptx_variable {
     /* Of a global or constant variable in the module's block, or of a kernel's parameter. */
     uint64_t offset;
     bool is_array, is_range, is_extern, is_pointer, is_initialized, in_function;
-    bool is_used; /* by a body or an initializer; not kept for a function's own variables */
-    ptx_run *runs;
+    bool is_used;     /* by a body or an initializer; not kept for a function's own variables */
+    uint8_t *initial; /* its first bytes; the rest are zero */
     ptx_relocation *relocations;
-    size_t run_count, relocation_count;
+    size_t initial_size, relocation_count;
 };
 
 typedef struct ptx_signature {

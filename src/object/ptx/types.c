@@ -105,8 +105,9 @@ bool coload_ptx_number_as(ptx_number number, ptx_type type, uint64_t *out_bits) 
     if (type != PTX_F32 && type != PTX_F64 && type != PTX_TF32 && type != PTX_B32 && type != PTX_B64)
         return false;
     double value = coload_ptx_number_value(number);
-    if (is_real && types[number.type].bits == bits)
-        *out_bits = number.bits; /* Converting would change a signalling NaN. */
+    /* ptxas keeps the bits of a 0f literal even in a .f64. */
+    if (is_real && types[number.type].bits <= bits)
+        *out_bits = number.bits;
     else
         *out_bits = bits == 32 ? (binary32){.value = (float)value}.bits : coload_ptx_real(value).bits;
     return true;
