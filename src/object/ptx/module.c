@@ -217,7 +217,7 @@ static void parse_function(module_parser *m, bool is_extern) {
     if (is_kernel && signature.result_count)
         PTX_MALFORMED(p, name.start, "the kernel %.*s cannot have a result", PTX_TEXT(name));
     coload_ptx_parse_tuning(p, function);
-    if (ptx_accept(p, ";") || (is_extern && !ptx_at(p, "{")))
+    if (ptx_accept(p, ";") || (is_extern && !m->function && !ptx_at(p, "{")))
         return;
     if (m->function || !ptx_at(p, "{"))
         coload_ptx_expected(p, m->function ? "';'" : "'{' or ';'");
