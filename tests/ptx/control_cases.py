@@ -125,6 +125,20 @@ CASES = [
         st.param.b16 [result+4], b; ret; }""",
     ),
     Case(
+        "variadic_parameters",
+        """{ .param .b32 n; .param .align 8 .b8 rest[16]; .param .b32 back; and.b32 %r0, %t, 3;
+        st.param.b32 [n], %r0; st.param.v2.b32 [rest], {100, %t}; st.param.v2.b32 [rest+8], {7, 8};
+        call (back), nth, (n, rest); ld.param.b32 %r0, [back]; }
+        OUT %r0;""",
+        lambda t: [100 + [100, t, 7, 8][t % 4]],
+        module=function(
+            "nth",
+            """mov.u64 d, rest; mad.wide.u32 d, a, 4, d; ld.local.u32 a, [d];
+            ld.param.u32 b, [rest]; add.u32 a, a, b;""",
+            "(.param .b32 x, .param .align 8 .b8 rest[])",
+        ),
+    ),
+    Case(
         "register_parameters",
         """setp.lt.u32 %p0, %t, 9; mov.u32 %r0, 1; mov.b64 %d0, 0x200000003;
         @%p0 call (%r0), sum, (%t, %d0, 40); OUT %r0;""",

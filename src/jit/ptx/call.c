@@ -79,7 +79,9 @@ static void send(ptx_lowering *l, const ptx_operand *actual, const ptx_variable 
     ptx_storage pieces = coload_ptx_pieces(formal);
     for (uint32_t i = 0; i < pieces.count; i++) {
         ir_value *piece;
-        if (is_whole(l, actual)) {
+        if (ptx_is_variadic(formal)) {
+            piece = coload_ptx_read(l, actual, PTX_U32);
+        } else if (is_whole(l, actual)) {
             piece = coload_ptx_fetch(l, coload_ptx_storage(l, actual), (uint64_t)i * pieces.width / 8,
                                      pieces.width);
         } else {
@@ -113,11 +115,9 @@ static uint8_t *piece_widths(const ptx_frame *frame, ptx_variable *const *formal
     uint8_t *widths = NULL;
     for (uint32_t i = 0; i < count; i++) {
         const ptx_variable *formal = formals[i];
-        if (formal->size == 0 || (formal->space == PTX_REG && formal->is_array))
-            coload_ptx_fail(
-                ptx_arena(frame), &frame->unit->module->source, formal->name.start, COLOAD_UNSUPPORTED,
-                "the parameter %.*s is not supported on the CPU: an array must be a .param of known size",
-                PTX_TEXT(formal->name));
+        if (formal->space == PTX_REG && formal->is_array)
+            coload_ptx_fail(ptx_arena(frame), &frame->unit->module->source, formal->name.start,
+                            COLOAD_MALFORMED, "a register cannot be an array");
         ptx_storage pieces = coload_ptx_pieces(formal);
         for (uint32_t j = 0; j < pieces.count; j++)
             COLOAD_PUSH(ptx_arena(frame), widths, *out_count, (uint8_t)pieces.width);
@@ -235,14 +235,18 @@ static void emit_call(ptx_lowering *l, const ptx_call *call, const ptx_function 
     const ptx_signature *signature = &callee->signature;
     const ptx_frame *target = l->frame->unit->frame_of[callee->id];
     size_t service = target ? 0 : find_service(l, callee);
-    if (call->arguments.count != signature->parameter_count || call->results.count != signature->result_count)
+    if (!ptx_takes_count(signature->parameters, signature->parameter_count, call->arguments.count) ||
+        call->results.count != signature->result_count)
         coload_ptx_malformed(l, call->target->text.start,
                              "%.*s has %u parameters and %u results, but this call has %u and %u",
                              PTX_TEXT(callee->name), signature->parameter_count, signature->result_count,
                              call->arguments.count, call->results.count);
     value_list arguments = {0};
+    const ptx_operand nothing = {
+        .kind = PTX_OPERAND_NUMBER, .text = call->target->text, .number = {PTX_U64, 0}};
     for (uint32_t i = 0; i < signature->parameter_count; i++)
-        send(l, &call->arguments.items[i], signature->parameters[i], &arguments);
+        send(l, i < call->arguments.count ? &call->arguments.items[i] : &nothing, signature->parameters[i],
+             &arguments);
 
     ir_value **results = COLOAD_NEW(ptx_arena(l->frame), ir_value *, target ? target->ir->result_count : 1);
     if (target) {
@@ -286,7 +290,8 @@ static void lower_call(ptx_lowering *l) {
 
 static const ptx_opcode rows[] = {
     {"call", lower_call,
-     .note = "direct, recursive and through pointers; also `vprintf`, `malloc`, `free` and `__assertfail`",
+     .note = "direct, recursive, variadic and through pointers; also `vprintf`, `malloc`, `free` and "
+             "`__assertfail`",
      .branches = true},
     {"ret", lower_ret, .note = "all forms", .branches = true},
     {"alloca", lower_alloca, .note = "all forms", .branches = true},

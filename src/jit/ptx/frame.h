@@ -69,6 +69,16 @@ static inline bool ptx_owns(const ptx_frame *frame, const ptx_variable *variable
     return variable->id < frame->body->variable_count && frame->body->variables[variable->id] == variable;
 }
 
+/* A last parameter like `.b8 rest[]` takes an array of any size, or none. The caller keeps that in its frame,
+ * and passes its address. */
+static inline bool ptx_is_variadic(const ptx_variable *variable) {
+    return variable->space == PTX_PARAM && variable->size == 0 && !variable->in_function;
+}
+
+static inline bool ptx_takes_count(ptx_variable *const *formals, uint32_t count, uint32_t given) {
+    return given == count || (given + 1 == count && ptx_is_variadic(formals[given]));
+}
+
 #define PTX_OVER_LIMIT(l, at, ...)                                                                           \
     coload_ptx_fail(ptx_arena((l)->frame), &(l)->module->source, at, COLOAD_LIMIT_EXCEEDED, __VA_ARGS__)
 
@@ -141,6 +151,8 @@ void coload_ptx_assign(ptx_lowering *l, ir_reg reg, ir_value *value);
 
 /* Whether it is a .param variable of a device function or of a call, and not one of the kernel's. */
 bool coload_ptx_is_call_parameter(const ptx_lowering *l, const ptx_variable *variable);
+/* The same, and its bytes are in its storage, which those of a variadic one are not. */
+bool coload_ptx_is_held_parameter(const ptx_lowering *l, const ptx_variable *variable);
 /* The variable's address within `*out_space`, in 64 bits. */
 ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_space *out_space);
 /* What an address in `space` is an offset in. */

@@ -29,17 +29,20 @@ ptx_call coload_ptx_split_call(const ptx_lowering *l) {
 }
 
 ptx_storage coload_ptx_pieces(const ptx_variable *variable) {
+    if (ptx_is_variadic(variable))
+        return (ptx_storage){.width = 32, .count = 1};
     unsigned bytes = variable->alignment >= 8 && variable->size >= 8 && variable->vector == 1 ? 8 : 4;
     return (ptx_storage){.width = 8 * bytes, .count = (uint32_t)((variable->size + bytes - 1) / bytes)};
 }
 
 /* Compilers widen a small scalar to 32 bits, not always on both sides of a call. */
 static bool sizes_agree(const ptx_operand *actuals, ptx_variable *const *formals, uint32_t count) {
-    if (actuals->count != count)
+    if (!ptx_takes_count(formals, count, actuals->count))
         return false;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < actuals->count; i++) {
         const ptx_operand *actual = &actuals->items[i];
         if ((actual->kind == PTX_OPERAND_REGISTER || actual->kind == PTX_OPERAND_VARIABLE) &&
+            !ptx_is_variadic(formals[i]) &&
             coload_align_up(actual->variable->size, 4) != coload_align_up(formals[i]->size, 4))
             return false;
     }
@@ -82,6 +85,11 @@ void coload_ptx_count_targets(const ptx_lowering *l, uint32_t count) {
                        MAX_TARGETS);
 }
 
+static void take_address(const ptx_lowering *l, const ptx_operand *operand) {
+    if (operand->kind == PTX_OPERAND_VARIABLE && coload_ptx_is_held_parameter(l, operand->variable))
+        l->frame->storage[operand->variable->id].in_memory = true;
+}
+
 static void plan_call(const ptx_lowering *l) {
     ptx_unit *unit = l->frame->unit;
     ptx_call call = coload_ptx_split_call(l);
@@ -90,6 +98,9 @@ static void plan_call(const ptx_lowering *l) {
         if (callee->is_kernel)
             coload_ptx_malformed(l, call.target->text.start, "%.*s is a kernel, which cannot be called",
                                  PTX_TEXT(callee->name));
+        for (uint32_t i = 0; i < COLOAD_MIN(call.arguments.count, callee->signature.parameter_count); i++)
+            if (ptx_is_variadic(callee->signature.parameters[i]))
+                take_address(l, &call.arguments.items[i]);
         if (!callee->body)
             continue;
         ptx_frame *frame = reach(unit, callee);
@@ -125,11 +136,8 @@ static void plan_instruction(const ptx_lowering *l) {
             coload_is_power_of_two(s->operands[2].number.bits))
             require_alignment(l, s->operands[2].text.start, s->operands[2].number.bits);
     }
-    for (uint32_t i = 0; i < s->operand_count; i++) {
-        const ptx_operand *operand = &s->operands[i];
-        if (operand->kind == PTX_OPERAND_VARIABLE && coload_ptx_is_call_parameter(l, operand->variable))
-            l->frame->storage[operand->variable->id].in_memory = true;
-    }
+    for (uint32_t i = 0; i < s->operand_count; i++)
+        take_address(l, &s->operands[i]);
 }
 
 static void plan_variable(const ptx_lowering *l, const ptx_variable *variable) {

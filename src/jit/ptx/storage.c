@@ -120,6 +120,10 @@ bool coload_ptx_is_call_parameter(const ptx_lowering *l, const ptx_variable *var
            (!frame->function->is_kernel || variable->in_function);
 }
 
+bool coload_ptx_is_held_parameter(const ptx_lowering *l, const ptx_variable *variable) {
+    return coload_ptx_is_call_parameter(l, variable) && !ptx_is_variadic(variable);
+}
+
 ir_space coload_ptx_ir_space(const ptx_lowering *l, ptx_space space) {
     switch (space) {
     case PTX_CONST: return IR_MODULE;
@@ -149,10 +153,12 @@ ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_spac
                                PTX_TEXT(variable->name), coload_ptx_space_name(variable->space));
     if (variable->space == PTX_LOCAL || coload_ptx_is_call_parameter(l, variable)) {
         ptx_storage storage = l->frame->storage[variable->id];
+        *out_space = IR_LOCAL;
+        if (ptx_is_variadic(variable))
+            return coload_ptx_fetch(l, storage, 0, 64);
         if (!storage.in_memory)
             coload_ptx_malformed(l, at, "only ld.param and st.param can reach %.*s",
                                  PTX_TEXT(variable->name));
-        *out_space = IR_LOCAL;
         return soft_resize(b, frame_address(l, storage.offset), 64);
     }
     if (variable->offset + variable->size > INT32_MAX)
