@@ -20,6 +20,7 @@ class Case:
     shared: int = 0  # dynamic
     target: str = "sm_90"
     version: str = "8.3"
+    fault: str = ""  # part of the message, if the launch must fail on the CPU; a GPU promises nothing then
 
 
 def f32(value):

@@ -276,4 +276,34 @@ CASES = [
         ld.volatile.global.u32 %r0, [%d0]; OUT %r0; ld.volatile.global.u32 %r0, [%d0+256]; OUT %r0;""",
         lambda t: [63, 2 * t if t < 32 else t, t + 4 if t < 8 else 0],
     ),
+    Case(
+        "async_store_and_reduction",
+        "st.shared.u32 [smem], 0;"
+        + gate(1)
+        + f"""barrier.cluster.arrive; barrier.cluster.wait; mov.u32 %r0, smem; mad.lo.u32 %r1, %t, 8, %r0;
+        @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [gate], 64 * 12;
+        st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b32 [%r1+8], {{%t, 5}}, [gate];
+        red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [%r0], %t, [gate];
+        {wait(0)} ld.shared.u32 %r2, [smem]; OUT %r2; ld.shared.u32 %r2, [smem+512]; OUT %r2;""",
+        lambda t: [2016, 63],
+    ),
+    Case(
+        "recursion_without_a_frame",
+        f"{call('%r0', 'down', '40')} OUT %r0;",
+        lambda t: [40],
+        module=function(
+            "down",
+            f"""setp.eq.u32 p, a, 0; @p bra DONE; sub.u32 a, a, 1;
+            {call("a", "down", "a")} add.u32 a, a, 1;""",
+        ),
+    ),
+    *(
+        Case(name, body + "OUT 0;", lambda t: [0], module, fault=fault)
+        for name, body, module, fault in [
+            ("endless_recursion", call("%r0", "f", "%t"), function("f", call("a", "f", "a")), "stack"),
+            ("huge_alloca", "alloca.u64 %d0, 0x100000000;", "", "stack"),
+            ("index_past_table", "t: .branchtargets L, L; brx.idx %t, t; L:", "", "branch"),
+            ("pointer_to_no_function", "p: .callprototype _ (); call %g, p;", "", "function"),
+        ]
+    ),
 ]

@@ -47,6 +47,8 @@ def problem(options, case, folder):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=20)
     except subprocess.TimeoutExpired:
         return "never finished"
+    if case.fault:
+        return None if done.returncode == 1 and case.fault in done.stderr else f"no such fault: {done.stderr}"
     if done.returncode != 0:
         return f"ended with {done.returncode}: {done.stderr}"
     rows = struct.iter_unpack(f"<{len(expected[0])}I", (folder / "output").read_bytes())
@@ -64,6 +66,7 @@ def main():
     parser.add_argument("--write", type=Path, metavar="DIR", help="also leave each case's PTX there")
     options = parser.parse_args()
     cases = [case for case in data_cases.CASES + control_cases.CASES if re.search(options.match, case.name)]
+    cases = [case for case in cases if options.device.startswith("cpu") or not case.fault]
     failed = 0
     for case in cases:
         if options.write:

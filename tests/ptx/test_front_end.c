@@ -143,12 +143,14 @@ static void reading_leaves_bodies_to_the_driver(void **state) {
 
 /* ---- Sizes ---- */
 
-/* `parts[1]` and `parts[3]` are repeated, with each @ replaced by the repetition's number. */
+/* After the header, `parts[1]` and `parts[3]` are repeated, with each @ replaced by the repetition's number.
+ */
 static coload_status compile_repeated(const char *const parts[5], size_t count) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
     assert_non_null(stream);
+    fputs(HEADER, stream);
     for (size_t part = 0; part < 5 && parts[part]; part++) {
         for (size_t i = 0; i < (part % 2 ? count : 1); i++) {
             for (const char *c = parts[part]; *c; c++) {
@@ -168,11 +170,11 @@ static coload_status compile_repeated(const char *const parts[5], size_t count) 
 static void nesting_has_a_limit(void **state) {
     (void)state;
     static const char *const shapes[][5] = {
-        {HEADER ".entry k()", "{", "ret;", "}", ""},
-        {HEADER ".global .u32 x = ", "(", "1", ")", ";"},
-        {HEADER ".global .u32 x = ", "-", "1;"},
-        {HEADER ".global .u32 x = ", "0 ? 1 : ", "1;"},
-        {HEADER ".entry k() { .reg .b32 x; mov.b32 x, ", "{", "x", "}", "; }"},
+        {".entry k()", "{", "ret;", "}", ""},
+        {".global .u32 x = ", "(", "1", ")", ";"},
+        {".global .u32 x = ", "-", "1;"},
+        {".global .u32 x = ", "0 ? 1 : ", "1;"},
+        {".entry k() { .reg .b32 x; mov.b32 x, ", "{", "x", "}", "; }"},
     };
     for (size_t i = 0; i < COLOAD_COUNT(shapes); i++) {
         expect(compile_repeated(shapes[i], PTX_MAX_NESTING - 4), COLOAD_OK, NULL);
@@ -199,10 +201,10 @@ static void sizes_have_limits(void **state) {
 static void large_inputs_finish(void **state) {
     (void)state;
     static const char *const shapes[][5] = {
-        {HEADER, ".shared .u32 s@; .entry k@() { st.shared.u32 [s@], 1; }\n"},
-        {HEADER ".global .u32 x[] = {", "@, ", "0};"},
-        {HEADER ".entry k() { .reg .b32 %r<4000000000>;", "{ .reg .b32 x@; mov.b32 %r@, x@; }", "}"},
-        {HEADER ".global .u8 x[1 << 20][1 << 19] = {", "{1}, ", "{1}};"},
+        {"", ".shared .u32 s@; .entry k@() { st.shared.u32 [s@], 1; }\n"},
+        {".global .u32 x[] = {", "@, ", "0};"},
+        {".entry k() { .reg .b32 %r<4000000000>;", "{ .reg .b32 x@; mov.b32 %r@, x@; }", "}"},
+        {".global .u8 x[1 << 20][1 << 19] = {", "{1}, ", "{1}};"},
     };
     for (size_t i = 0; i < COLOAD_COUNT(shapes); i++)
         expect(compile_repeated(shapes[i], i == 0 ? 5000 : 100000), COLOAD_OK, NULL);
