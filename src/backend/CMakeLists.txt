@@ -1,5 +1,6 @@
 coload_layer(coload_backend_gpu
     cuda/cuda.c
+    cuda/graph.c
     gpu/driver.c
     gpu/kernels.c
     gpu/queues.c

@@ -67,7 +67,7 @@ static void print_usage(FILE *file, const cli_command *command) {
 }
 
 static void print_option(const cli_option *option) {
-    enum { HELP_COLUMN = 26 };
+    enum { HELP_COLUMN = 27 };
     int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
     width += printf("--%s %s", option->name, option->value ? option->value : "");
     printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);

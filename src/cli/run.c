@@ -62,9 +62,11 @@ static int read_command_line(run_job *job, const cli_call *call) {
     uint32_t shared = 0;
     CLI_TRY(parse_numbers(call, "grid", 3, 1, UINT32_MAX, job->shape.grid));
     CLI_TRY(parse_numbers(call, "block", 3, 1, UINT32_MAX, job->shape.block));
+    CLI_TRY(parse_numbers(call, "cluster", 3, 1, UINT32_MAX, job->shape.cluster));
     CLI_TRY(parse_numbers(call, "shared", 1, 0, UINT32_MAX, &shared));
     CLI_TRY(parse_numbers(call, "repeat", 1, 1, MAX_REPEAT, &job->repeat));
     job->shape.shared_bytes = shared;
+    job->shape.flags = coload_cli_option(call, "cooperative") ? COLOAD_LAUNCH_COOPERATIVE : 0;
 
     job->arguments = calloc((size_t)call->operand_count, sizeof *job->arguments);
     job->values = (void **)calloc((size_t)call->operand_count, sizeof *job->values);
@@ -255,6 +257,10 @@ const cli_command coload_cli_run = {
              .value = "X[,Y[,Z]]",
              .help = "threads; by default 1, or what the kernel requires"},
             {.name = "shared", .value = "BYTES", .help = "dynamic shared memory for each block"},
+            {.name = "cluster",
+             .value = "X[,Y[,Z]]",
+             .help = "blocks in each cluster, on NVIDIA's sm_90 and later"},
+            {.name = "cooperative", .help = "run all blocks at once, so that the grid can synchronize"},
             {.name = "repeat",
              .value = "N",
              .help = "time N runs; out: and inout: buffers start afresh in each"},

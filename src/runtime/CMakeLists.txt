@@ -1,9 +1,12 @@
 add_library(coload SHARED
     abi.c
+    copy.c
     device.c
+    graph.c
     launch.c
     memory.c
     module.c
+    staging.c
     stream.c
 )
 add_library(coload::coload ALIAS coload)

@@ -16,12 +16,17 @@ static const coload_backend *const backends[] = {&coload_cuda_backend, &coload_h
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static coload_device *open_devices;
 
+static void init_locks(coload_device *device) {
+    pthread_mutex_init(&device->memory.lock, NULL);
+    pthread_mutex_init(&device->staging_lock, NULL);
+}
+
 /* A child of fork opens its devices afresh. The parent's stay valid as handles, for their back ends to judge.
  */
 static void forget_parents_devices(void) {
     pthread_mutex_init(&list_lock, NULL);
     for (coload_device *device = open_devices; device; device = device->next)
-        pthread_mutex_init(&device->memory_lock, NULL);
+        init_locks(device);
     open_devices = NULL;
 }
 
@@ -131,7 +136,7 @@ static coload_status find_or_open(device_choice choice, coload_device **out_devi
     device->info.backend = choice.backend->name;
     device->info.index = choice.index;
     device->own_stream.device = device;
-    pthread_mutex_init(&device->memory_lock, NULL);
+    init_locks(device);
     device->references = 1;
     device->next = open_devices;
     *out_device = open_devices = device;
@@ -169,9 +174,11 @@ void coload_device_close(coload_device *device) {
             link = &(*link)->next;
         if (*link)
             *link = device->next;
+        coload_staging_close(device);
         coload_memory_free_all(device);
         device->backend->device_close(device->handle);
-        pthread_mutex_destroy(&device->memory_lock);
+        pthread_mutex_destroy(&device->memory.lock);
+        pthread_mutex_destroy(&device->staging_lock);
         free(device);
     }
     pthread_mutex_unlock(&list_lock);

@@ -60,6 +60,59 @@ static inline coload_status check_dimensions(const coload_kernel *kernel,
     return COLOAD_OK;
 }
 
+static coload_status count_resident(const coload_kernel *kernel, const coload_launch_request *request,
+                                    uint32_t *out_blocks) {
+    const coload_device *device = kernel->device;
+    if (!device->backend->occupancy)
+        return coload_fail(COLOAD_UNSUPPORTED, "%s has neither occupancy nor cooperative launches",
+                           device->id);
+    return device->backend->occupancy(device->handle, kernel->loaded.handle, request, out_blocks);
+}
+
+static coload_status read_cluster(const coload_kernel *kernel, const uint32_t cluster[3],
+                                  coload_launch_request *request) {
+    const coload_device_info *device = &kernel->device->info;
+    if (device->max_cluster_blocks == 0)
+        return coload_fail(COLOAD_UNSUPPORTED,
+                           "cannot launch %s in clusters: %s has none; they need NVIDIA's sm_90 or later",
+                           kernel->info->name, device->id);
+    uint64_t blocks = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        request->cluster[axis] = COLOAD_MAX(cluster[axis], 1);
+        blocks *= request->cluster[axis];
+        if (request->grid[axis] % request->cluster[axis] != 0 || blocks > device->max_cluster_blocks)
+            return REFUSE("cannot launch %s: a cluster of %u,%u,%u must divide the grid, %u,%u,%u, and have "
+                          "at most %u blocks",
+                          kernel->info->name, DIMENSIONS(cluster), DIMENSIONS(request->grid),
+                          device->max_cluster_blocks);
+    }
+    return COLOAD_OK;
+}
+
+static coload_status check_resident(const coload_kernel *kernel, const coload_launch_request *request) {
+    uint32_t each = 0, multiprocessors = kernel->device->info.multiprocessors;
+    COLOAD_TRY(count_resident(kernel, request, &each));
+    uint64_t blocks = 0;
+    if (__builtin_mul_overflow((uint64_t)request->grid[0] * request->grid[1], request->grid[2], &blocks) ||
+        blocks > (uint64_t)each * multiprocessors)
+        return REFUSE("cannot launch %s cooperatively: the grid is %u,%u,%u, and %s runs at most %u such "
+                      "blocks at once on each of its %u multiprocessors",
+                      kernel->info->name, DIMENSIONS(request->grid), kernel->device->id, each,
+                      multiprocessors);
+    return COLOAD_OK;
+}
+
+__attribute__((cold, noinline)) static coload_status
+read_uncommon(const coload_kernel *kernel, const coload_launch_shape *shape, coload_launch_request *request) {
+    if (shape->flags & ~(uint32_t)COLOAD_LAUNCH_COOPERATIVE)
+        return coload_fail(COLOAD_UNSUPPORTED, "coload %s does not know all of the launch flags %#x",
+                           coload_version(), shape->flags);
+    if (shape->cluster[0] | shape->cluster[1] | shape->cluster[2])
+        COLOAD_TRY(read_cluster(kernel, shape->cluster, request));
+    request->cooperative = shape->flags & COLOAD_LAUNCH_COOPERATIVE;
+    return request->cooperative ? check_resident(kernel, request) : COLOAD_OK;
+}
+
 /* Fills in all of a request but its arguments. */
 static inline coload_status read_shape(const coload_kernel *kernel, const coload_launch_shape *shape,
                                        coload_launch_request *request) {
@@ -89,10 +142,15 @@ static inline coload_status read_shape(const coload_kernel *kernel, const coload
         return REFUSE("cannot launch %s: it is loaded on %s, and the stream is of %s", kernel->info->name,
                       kernel->device->id, shape->stream->device->id);
     request->stream = shape->stream ? shape->stream->handle : NULL;
+    if (shape->cluster[0] | shape->cluster[1] | shape->cluster[2] | shape->flags)
+        return read_uncommon(kernel, shape, request);
     return COLOAD_OK;
 }
 
-static inline coload_status submit(const coload_kernel *kernel, const coload_launch_request *request) {
+static inline coload_status submit(const coload_kernel *kernel, const coload_stream *stream,
+                                   const coload_launch_request *request) {
+    if (stream && stream->graph)
+        return coload_graph_record_launch(stream->graph, kernel, request);
     return kernel->device->backend->launch(kernel->device->handle, kernel->loaded.handle, request);
 }
 
@@ -110,11 +168,24 @@ coload_status coload_kernel_warm_up(coload_kernel *kernel, const coload_launch_s
     return kernel->device->backend->warm_up(kernel->device->handle, kernel->loaded.handle, &request);
 }
 
+coload_status coload_kernel_occupancy(coload_kernel *kernel, const coload_launch_shape *shape,
+                                      uint32_t *out_blocks) {
+    COLOAD_REQUIRE(out_blocks);
+    *out_blocks = 0;
+    COLOAD_REQUIRE(shape);
+    COLOAD_TRY(coload_check_sized(shape, sizeof *shape, "coload_launch_shape"));
+    coload_launch_shape one_block = {.block = {DIMENSIONS(shape->block)},
+                                     .shared_bytes = shape->shared_bytes};
+    coload_launch_request request = {0};
+    COLOAD_TRY(read_shape(kernel, &one_block, &request));
+    return count_resident(kernel, &request, out_blocks);
+}
+
 coload_status coload_launch(coload_kernel *kernel, const coload_launch_shape *shape, void *const *arguments) {
     coload_launch_request request = {.arguments = arguments};
     COLOAD_TRY(read_shape(kernel, shape, &request));
     COLOAD_TRY(check_pointers(kernel->info, arguments));
-    return submit(kernel, &request);
+    return submit(kernel, shape->stream, &request);
 }
 
 coload_status coload_launch_checked(coload_kernel *kernel, const coload_launch_shape *shape, size_t count,
@@ -132,7 +203,7 @@ coload_status coload_launch_checked(coload_kernel *kernel, const coload_launch_s
             return REFUSE("argument %zu of %s has %zu bytes, but the kernel takes %u", i + 1, info->signature,
                           sizes[i], info->params[i].size);
     COLOAD_TRY(check_pointers(info, arguments));
-    return submit(kernel, &request);
+    return submit(kernel, shape->stream, &request);
 }
 
 /* The size of a C struct of the parameters, which may end in padding. */
@@ -157,5 +228,5 @@ coload_status coload_launch_packed(coload_kernel *kernel, const coload_launch_sh
     if (size > 0)
         COLOAD_REQUIRE(buffer);
     request.packed_size = info->param_bytes;
-    return submit(kernel, &request);
+    return submit(kernel, shape->stream, &request);
 }

@@ -7,12 +7,24 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct coload_stream {
     coload_device *device;
     void *handle;
-    bool owned; /* destroying it destroys the back end's stream */
+    bool owned;          /* destroying it destroys the back end's stream */
+    coload_graph *graph; /* that it records, or NULL */
 };
+
+enum { COLOAD_SHELVES = 4 * 64 };
+
+/* See memory.c. */
+typedef struct coload_memory {
+    pthread_mutex_t lock;
+    void *tree; /* of <search.h>: every block, by address */
+    struct coload_allocation *shelves[COLOAD_SHELVES];
+    atomic_size_t shelved_bytes;
+} coload_memory;
 
 struct coload_device {
     const coload_backend *backend;
@@ -26,8 +38,9 @@ struct coload_device {
     coload_device *next;
     size_t references;
 
-    pthread_mutex_t memory_lock;
-    void *allocations; /* a tree of <search.h> */
+    coload_memory memory;
+    pthread_mutex_t staging_lock;
+    struct coload_lane *lanes; /* see staging.c */
 };
 
 struct coload_kernel {
@@ -43,11 +56,36 @@ struct coload_kernel {
             return coload_fail(COLOAD_INVALID_ARGUMENT, "%s: %s is NULL", __func__, #parameter);             \
     } while (0)
 
+/* Refuses a stream that is NULL, or only records. */
+#define COLOAD_REQUIRE_RUNNING(stream)                                                                       \
+    do {                                                                                                     \
+        COLOAD_REQUIRE(stream);                                                                              \
+        if ((stream)->graph)                                                                                 \
+            return coload_fail(COLOAD_INVALID_ARGUMENT,                                                      \
+                               "%s: a graph's recorder takes only launches, copies, fills and calls",        \
+                               __func__);                                                                    \
+    } while (0)
+
 /* Adds a reference, which coload_device_close takes away. */
 coload_device *coload_device_retain(coload_device *device);
 
 /* Frees what the caller left allocated on a device that is closing. */
 void coload_memory_free_all(coload_device *device);
+
+/* Lets the memory that was freed on a stream outlive the stream. */
+void coload_memory_forget_stream(const coload_stream *stream);
+
+/* Makes a blocking copy with several threads, where that is faster. False if it is not, or if anything
+ * failed: the plain copy then does the job, or says what is wrong. */
+bool coload_staging_copy(coload_device *device, void *to, const void *from, size_t size);
+void coload_staging_close(coload_device *device);
+
+/* Queues a step that has been checked, or records it if the stream is a recorder. */
+coload_status coload_stream_submit(coload_stream *stream, const coload_step *step);
+
+/* Records a launch that has been checked, with a copy of its arguments. */
+coload_status coload_graph_record_launch(coload_graph *graph, const coload_kernel *kernel,
+                                         const coload_launch_request *request);
 
 /* Checks a caller's sized struct, which may come from a newer header: the bytes that this release does not
  * know must be zero. No struct has grown yet, so `known_size` is also the smallest. */

@@ -1,7 +1,6 @@
 /* Streams and events: the back end's own, tagged with their device so that a mix-up is caught here. */
 #include "runtime/runtime.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 struct coload_event {
@@ -42,8 +41,9 @@ coload_status coload_stream_create(coload_device *device, coload_stream **out_st
 }
 
 void coload_stream_destroy(coload_stream *stream) {
-    if (!stream || stream == &stream->device->own_stream)
+    if (!stream || stream == &stream->device->own_stream || stream->graph)
         return;
+    coload_memory_forget_stream(stream);
     if (stream->owned)
         stream->device->backend->stream_destroy(stream->device->handle, stream->handle);
     coload_device_close(stream->device);
@@ -55,17 +55,17 @@ void *coload_stream_native(const coload_stream *stream) {
 }
 
 coload_status coload_stream_wait(coload_stream *stream) {
-    COLOAD_REQUIRE(stream);
+    COLOAD_REQUIRE_RUNNING(stream);
     return stream->device->backend->stream_wait(stream->device->handle, stream->handle);
 }
 
 coload_status coload_stream_query(coload_stream *stream) {
-    COLOAD_REQUIRE(stream);
+    COLOAD_REQUIRE_RUNNING(stream);
     return explain_not_ready(stream->device->backend->stream_query(stream->device->handle, stream->handle));
 }
 
 coload_status coload_stream_wait_event(coload_stream *stream, coload_event *event) {
-    COLOAD_REQUIRE(stream);
+    COLOAD_REQUIRE_RUNNING(stream);
     COLOAD_REQUIRE(event);
     coload_device *device = stream->device;
     if (device->backend != event->device->backend)
@@ -78,7 +78,7 @@ coload_status coload_stream_wait_event(coload_stream *stream, coload_event *even
 coload_status coload_stream_call(coload_stream *stream, void (*function)(void *data), void *data) {
     COLOAD_REQUIRE(stream);
     COLOAD_REQUIRE(function);
-    return stream->device->backend->stream_call(stream->device->handle, stream->handle, function, data);
+    return coload_stream_submit(stream, &(coload_step){.kind = COLOAD_STEP_CALL, .call = {function, data}});
 }
 
 coload_status coload_event_create(coload_device *device, coload_event **out_event) {
@@ -112,7 +112,7 @@ void *coload_event_native(const coload_event *event) {
 
 coload_status coload_event_record(coload_event *event, coload_stream *stream) {
     COLOAD_REQUIRE(event);
-    COLOAD_REQUIRE(stream);
+    COLOAD_REQUIRE_RUNNING(stream);
     coload_device *device = event->device;
     if (stream->device != device)
         return coload_fail(COLOAD_INVALID_ARGUMENT, "an event of %s cannot be recorded on a stream of %s",

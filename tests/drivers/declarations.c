@@ -14,7 +14,12 @@
 #include <hip/hip_version.h>
 
 #define PICK(nvidia, amd) amd
+#if HIP_VERSION_MAJOR >= 6
+#define VENDOR_CALLS(CALL)                                                                                   \
+    COLOAD_HIP_CALLS(CALL) COLOAD_HIP_PROPERTIES_CALL(CALL) COLOAD_HIP_OPTIONAL_CALLS(CALL)
+#else
 #define VENDOR_CALLS(CALL) COLOAD_HIP_CALLS(CALL) COLOAD_HIP_PROPERTIES_CALL(CALL)
+#endif
 #define VENDOR_CONSTANTS COLOAD_HIP_CONSTANTS
 typedef hipDeviceProp_t hip_properties;
 typedef hipMemcpyKind hip_copy_kind;
@@ -28,15 +33,35 @@ _Static_assert(sizeof(hipDeviceProp_t) <= COLOAD_HIP_PROPERTIES_ROOM && alignof(
 _Static_assert(sizeof(hip_copy_kind) == sizeof(int), "hipMemcpyKind");
 #else
 #include "backend/cuda/calls.h"
+#include "backend/cuda/structs.h"
 #include <cuda.h>
 
 #define PICK(nvidia, amd) nvidia
-#define VENDOR_CALLS COLOAD_CUDA_CALLS
+#define VENDOR_CALLS(CALL) COLOAD_CUDA_CALLS(CALL) COLOAD_CUDA_OPTIONAL_CALLS(CALL)
 #define VENDOR_CONSTANTS COLOAD_CUDA_CONSTANTS
 typedef CUcontext cuda_context;
 typedef CUjit_option cuda_jit_option;
+typedef CUpointer_attribute cuda_pointer_attribute;
+typedef CUlaunchAttributeID cuda_attribute_id;
+typedef CUlaunchAttributeValue cuda_attribute_value;
+typedef CUgraph cuda_graph;
+typedef CUgraphNode cuda_node;
+typedef CUgraphExec cuda_executable;
 
-_Static_assert(sizeof(cuda_jit_option) == sizeof(int), "CUjit_option");
+_Static_assert(sizeof(cuda_jit_option) == sizeof(int) && sizeof(cuda_pointer_attribute) == sizeof(int) &&
+                   sizeof(cuda_attribute_id) == sizeof(int),
+               "enumerations are passed as int");
+
+/* The tag is the back end's struct, and the typedef the driver's. */
+#define SAME_FIELD(name, type, field)                                                                        \
+    _Static_assert(offsetof(struct name, field) == offsetof(name, field) &&                                  \
+                       sizeof(type) == sizeof(__typeof__((name){0}.field)),                                  \
+                   #name "." #field);
+#define SAME_STRUCT(name, real_name, FIELDS)                                                                 \
+    typedef real_name name;                                                                                  \
+    _Static_assert(sizeof(struct name) == sizeof(name), #real_name);                                         \
+    FIELDS(SAME_FIELD, name)
+COLOAD_CUDA_STRUCTS(SAME_STRUCT)
 #endif
 
 typedef PICK(CUresult, hipError_t) gpu_error;

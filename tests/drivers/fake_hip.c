@@ -105,6 +105,7 @@ UNSUPPORTED(hipEventQuery) UNSUPPORTED(hipEventRecord) UNSUPPORTED(hipEventSynch
 UNSUPPORTED(hipHostFree) UNSUPPORTED(hipHostMalloc) UNSUPPORTED(hipMemsetD8Async)
 UNSUPPORTED(hipModuleGetGlobal) UNSUPPORTED(hipStreamAddCallback) UNSUPPORTED(hipStreamCreateWithFlags)
 UNSUPPORTED(hipStreamDestroy) UNSUPPORTED(hipStreamQuery) UNSUPPORTED(hipStreamWaitEvent)
+UNSUPPORTED(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor)
     /* clang-format on */
 
     /* NOLINTEND(misc-unused-parameters, readability-inconsistent-declaration-parameter-name) */

@@ -1,19 +1,15 @@
 /* The NVIDIA back end: backend/gpu over libcuda. All work happens in a device's primary context, which is
  * pushed for the length of a call unless the thread has it current already. */
-#include "backend/cuda/calls.h"
-#include "backend/gpu/gpu.h"
+#include "backend/cuda/cuda.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef void *cuda_context;
-typedef int cuda_jit_option;
-enum { COLOAD_CUDA_CONSTANTS(COLOAD_VENDOR_ENUMERATOR) };
+/* A cluster of more blocks than this needs the driver's leave. */
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
 
-static struct {
-    COLOAD_CUDA_CALLS(COLOAD_VENDOR_FIELD)
-} cuda;
+struct coload_cuda_calls coload_cuda;
 
 static coload_status judge_init(gpu_error error) {
     /* The toolkit's stub is for linking against on a machine that has no driver. */
@@ -21,8 +17,8 @@ static coload_status judge_init(gpu_error error) {
 }
 
 static void explain(gpu_error error, const char **out_name, const char **out_text) {
-    cuda.cuGetErrorName(error, out_name);
-    cuda.cuGetErrorString(error, out_text);
+    coload_cuda.cuGetErrorName(error, out_name);
+    coload_cuda.cuGetErrorString(error, out_text);
     if (!*out_name && error == CUDA_ERROR_STUB_LIBRARY)
         *out_name = "CUDA_ERROR_STUB_LIBRARY";
 }
@@ -46,7 +42,7 @@ static uint16_t newest_ptx(int major, int minor) {
 static coload_status describe(coload_gpu_device *device, coload_device_target *out_target) {
     const coload_gpu_calls *call = &device->driver->call;
     int version = 0, major = 0, minor = 0;
-    gpu_error error = cuda.cuDriverGetVersion(&version);
+    gpu_error error = coload_cuda.cuDriverGetVersion(&version);
     if (!error)
         error = call->device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device->ordinal);
     if (!error)
@@ -57,14 +53,17 @@ static coload_status describe(coload_gpu_device *device, coload_device_target *o
     out_target->target =
         (coload_target){.vendor = COLOAD_VENDOR_NVIDIA, .sm = (uint16_t)(10 * major + minor)};
     out_target->max_ptx_version = newest_ptx(version / 1000, version % 1000 / 10);
+    if (major >= 9 && coload_cuda.cuLaunchKernelEx)
+        device->info->max_cluster_blocks =
+            major <= 10 ? 2 * PORTABLE_CLUSTER_BLOCKS : PORTABLE_CLUSTER_BLOCKS;
     return COLOAD_OK;
 }
 
 __attribute__((cold)) static gpu_error retain_context(coload_gpu_device *device) {
     cuda_context context = NULL, none = NULL;
-    gpu_error error = cuda.cuDevicePrimaryCtxRetain(&context, device->ordinal);
+    gpu_error error = coload_cuda.cuDevicePrimaryCtxRetain(&context, device->ordinal);
     if (!error && !atomic_compare_exchange_strong(&device->context, &none, context))
-        cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal); /* Another thread was first. */
+        coload_cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal); /* Another thread was first. */
     return error;
 }
 
@@ -72,10 +71,10 @@ static inline gpu_error enter(coload_gpu_device *device, coload_gpu_scope *scope
     gpu_error error = device->context ? GPU_SUCCESS : retain_context(device);
     cuda_context current = NULL;
     if (!error)
-        error = cuda.cuCtxGetCurrent(&current);
+        error = coload_cuda.cuCtxGetCurrent(&current);
     if (error || current == device->context)
         return error;
-    error = cuda.cuCtxPushCurrent_v2(device->context);
+    error = coload_cuda.cuCtxPushCurrent_v2(device->context);
     scope->switched = !error;
     return error;
 }
@@ -83,7 +82,7 @@ static inline gpu_error enter(coload_gpu_device *device, coload_gpu_scope *scope
 static void leave(const coload_gpu_scope *scope) {
     (void)scope;
     cuda_context popped = NULL;
-    cuda.cuCtxPopCurrent_v2(&popped);
+    coload_cuda.cuCtxPopCurrent_v2(&popped);
 }
 
 static void close_device(coload_gpu_device *device) {
@@ -91,7 +90,7 @@ static void close_device(coload_gpu_device *device) {
         return;
     /* Releasing the last reference would drop the work that is still queued. */
     coload_gpu_device_wait(device);
-    cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal);
+    coload_cuda.cuDevicePrimaryCtxRelease_v2(device->ordinal);
 }
 
 static coload_status device_native(void *device, void **out_native) {
@@ -121,7 +120,8 @@ static coload_status load_with_log(coload_gpu_device *device, const coload_image
                                    char *log, size_t log_size, gpu_module *out_module) {
     cuda_jit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)(log_size - 1)};
-    gpu_error error = cuda.cuModuleLoadDataEx(out_module, code, COLOAD_COUNT(options), options, values);
+    gpu_error error =
+        coload_cuda.cuModuleLoadDataEx(out_module, code, COLOAD_COUNT(options), options, values);
     if (!error)
         return COLOAD_OK;
     coload_status status = coload_gpu_fail(device, error, "load %s", image->name);
@@ -147,14 +147,14 @@ static coload_status load(coload_gpu_device *device, const coload_image *image, 
 }
 
 static gpu_error copy(void *to, const void *from, size_t size, gpu_stream stream) {
-    return cuda.cuMemcpyAsync(to, (gpu_address)from, size, stream);
+    return coload_cuda.cuMemcpyAsync(to, (gpu_address)from, size, stream);
 }
 
 static gpu_error allow_shared(gpu_function function, int bytes) {
-    return cuda.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
+    return coload_cuda.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
 }
 
-#define SYMBOL(result, name, ...) {#name, (void *)&cuda.name},
+#define SYMBOL(result, name, ...) {#name, (void *)&coload_cuda.name},
 
 static const coload_gpu_vendor nvidia = {
     .id = COLOAD_VENDOR_NVIDIA,
@@ -163,6 +163,7 @@ static const coload_gpu_vendor nvidia = {
     .libraries = (const char *const[]){"libcuda.so.1", NULL},
     .override = "COLOAD_CUDA_LIBRARY",
     .symbols = (const coload_gpu_symbol[]){COLOAD_CUDA_CALLS(SYMBOL){0}},
+    .optional_symbols = (const coload_gpu_symbol[]){COLOAD_CUDA_OPTIONAL_CALLS(SYMBOL){0}},
     .extra_end = CU_LAUNCH_PARAM_END,
     .judge_init = judge_init,
     .explain = explain,
@@ -187,10 +188,66 @@ static coload_status device_open(int index, coload_device_info *out_info, coload
     return coload_gpu_device_open(&driver, index, out_info, out_target, out_device);
 }
 
+static coload_place memory_locate(void *device, const void *address) {
+    cuda_pointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    unsigned type = 0, managed = 0;
+    coload_gpu_scope scope;
+    if (!coload_cuda.cuPointerGetAttributes || coload_gpu_enter(device, &scope) != COLOAD_OK)
+        return COLOAD_PLACE_OTHER;
+    gpu_error error = coload_cuda.cuPointerGetAttributes(COLOAD_COUNT(attributes), attributes,
+                                                         (void *[]){&type, &managed}, (gpu_address)address);
+    coload_gpu_leave(device, &scope);
+    if (error || managed)
+        return COLOAD_PLACE_OTHER;
+    return type == 0                      ? COLOAD_PLACE_PAGEABLE
+           : type == CU_MEMORYTYPE_DEVICE ? COLOAD_PLACE_DEVICE
+                                          : COLOAD_PLACE_OTHER;
+}
+
+gpu_error coload_cuda_prepare(const coload_gpu_device *device, coload_gpu_kernel *kernel,
+                              const coload_launch_request *request,
+                              cuda_attribute out_attributes[COLOAD_CUDA_MAX_ATTRIBUTES],
+                              unsigned *out_count) {
+    const uint32_t *cluster = request->cluster;
+    *out_count = 0;
+    if (request->cooperative)
+        out_attributes[(*out_count)++] = (cuda_attribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {{1}}};
+    if (cluster[0])
+        out_attributes[(*out_count)++] =
+            (cuda_attribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {{cluster[0], cluster[1], cluster[2]}}};
+    gpu_error error = coload_gpu_allow_shared(device, kernel, request->shared_bytes);
+    if (error || cluster[0] * cluster[1] * cluster[2] <= PORTABLE_CLUSTER_BLOCKS)
+        return error;
+    return coload_cuda.cuFuncSetAttribute(kernel->function,
+                                          CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+}
+
+static gpu_error submit_with_attributes(const coload_gpu_device *device, coload_gpu_kernel *kernel,
+                                        const coload_launch_request *request) {
+    cuda_attribute attributes[COLOAD_CUDA_MAX_ATTRIBUTES];
+    cuda_config config = {COLOAD_CUDA_SHAPE(request), .hStream = request->stream, .attrs = attributes};
+    coload_gpu_extra extra;
+    gpu_error error = coload_cuda_prepare(device, kernel, request, attributes, &config.numAttrs);
+    return error ? error
+                 : coload_cuda.cuLaunchKernelEx(&config, kernel->function, (void **)request->arguments,
+                                                coload_gpu_pack(request, CU_LAUNCH_PARAM_END, &extra));
+}
+
+__attribute__((cold, noinline)) static coload_status
+launch_with_attributes(void *device, coload_gpu_kernel *kernel, const coload_launch_request *request) {
+    if (!coload_cuda.cuLaunchKernelEx)
+        return coload_fail(COLOAD_UNSUPPORTED,
+                           "cannot launch %s cooperatively: that needs a driver for CUDA 11.8 or later",
+                           kernel->info->name);
+    COLOAD_GPU_RETURN(device, submit_with_attributes(gpu, kernel, request), "launch %s", kernel->info->name);
+}
+
 /* The common launch, with nothing in its way. A stream that was created names its context, and recent drivers
  * then need none to be current. Whatever fails here has queued nothing, and goes the long way to be done or
  * explained. */
 static coload_status launch(void *device, void *kernel, const coload_launch_request *request) {
+    if (!coload_gpu_is_plain(request))
+        return launch_with_attributes(device, kernel, request);
     coload_gpu_scope scope = {0};
     bool names_context = (uintptr_t)request->stream > CU_STREAM_PER_THREAD;
     bool launched = !driver.forked && coload_gpu_shared_is_allowed(kernel, request->shared_bytes) &&
@@ -207,5 +264,10 @@ const coload_backend coload_cuda_backend = {
     .device_open = device_open,
     .device_native = device_native,
     .launch = launch,
+    .memory_locate = memory_locate,
+    .graph_build = coload_cuda_graph_build,
+    .graph_update = coload_cuda_graph_update,
+    .graph_launch = coload_cuda_graph_launch,
+    .graph_destroy = coload_cuda_graph_destroy,
     COLOAD_GPU_BACKEND_ENTRIES,
 };

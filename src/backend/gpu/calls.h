@@ -24,6 +24,9 @@
          gpu_address *address, size_t *size, gpu_module module, const char *symbol) \
     CALL(function_attribute, cuFuncGetAttribute, hipFuncGetAttribute, \
          int *value, gpu_function_attribute attribute, gpu_function function) \
+    CALL(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, \
+         hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, \
+         int *blocks, gpu_function function, int threads, size_t shared_bytes) \
     CALL(launch, cuLaunchKernel, hipModuleLaunchKernel, gpu_function function, \
          unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
          unsigned block_z, unsigned shared_bytes, gpu_stream stream, void **arguments, void **extra) \

@@ -112,10 +112,11 @@ static coload_status open_library(coload_gpu_driver *driver) {
                        vendor->override, coload_last_error());
 }
 
-static coload_status resolve(const coload_gpu_driver *driver, const coload_gpu_symbol *symbols) {
+static coload_status resolve(const coload_gpu_driver *driver, const coload_gpu_symbol *symbols,
+                             bool required) {
     for (; symbols->name; symbols++) {
         void *function = dlsym(driver->library, symbols->name);
-        if (!function)
+        if (!function && required)
             return coload_fail(COLOAD_DRIVER_ERROR, "the %s is too old: it has no %s", driver->vendor->title,
                                symbols->name);
         memcpy(symbols->pointer, (const void *)&function, sizeof function);
@@ -129,8 +130,9 @@ static coload_status start(coload_gpu_driver *driver) {
     const coload_gpu_symbol common[] = {COLOAD_GPU_CALLS(SYMBOL){0}};
 #undef SYMBOL
     COLOAD_TRY(open_library(driver));
-    COLOAD_TRY(resolve(driver, common));
-    COLOAD_TRY(resolve(driver, vendor->symbols));
+    COLOAD_TRY(resolve(driver, common, true));
+    COLOAD_TRY(resolve(driver, vendor->symbols, true));
+    COLOAD_TRY(resolve(driver, vendor->optional_symbols, false));
 
     initialized[vendor->id] = driver;
     pthread_atfork(NULL, NULL, mark_forked);

@@ -47,7 +47,7 @@ typedef struct coload_gpu_driver {
 typedef struct coload_gpu_device {
     coload_gpu_driver *driver;
     int index, ordinal; /* its place in the list, and the driver's handle */
-    const coload_device_info *info;
+    coload_device_info *info;
     char name[256], target[COLOAD_TARGET_NAME_SIZE], version[32];
     /* NVIDIA's primary context costs time and memory, so it is retained at its first use. */
     _Atomic(void *) context;
@@ -73,7 +73,7 @@ typedef struct coload_gpu_vendor {
     const char *const *libraries; /* in order, ending with NULL */
     const char *override;         /* the variable that names one more */
     const char *usual_path;       /* the last resort, or NULL */
-    const coload_gpu_symbol *symbols;
+    const coload_gpu_symbol *symbols, *optional_symbols;
     uintptr_t extra_end; /* ends the list that passes packed arguments */
 
     /* After `init` has failed: COLOAD_OK if that only means that there is no device. */
@@ -82,7 +82,7 @@ typedef struct coload_gpu_vendor {
     /* Optional: the status of an error that only this vendor has, or COLOAD_DRIVER_ERROR. */
     coload_status (*classify)(gpu_error error);
 
-    /* Fills in the target and the device's `version`. */
+    /* Fills in the target, the device's `version` and what else only this vendor has. */
     coload_status (*describe)(coload_gpu_device *device, coload_device_target *out_target);
     /* Optional. */
     void (*close)(coload_gpu_device *device);
@@ -147,17 +147,37 @@ static inline bool coload_gpu_shared_is_allowed(const coload_gpu_kernel *kernel,
     return dynamic_bytes <= atomic_load_explicit(&kernel->allowed_dynamic_shared, memory_order_acquire);
 }
 
-/* The driver's launch call, and nothing else. */
+/* The device is current. */
+gpu_error coload_gpu_allow_shared(const coload_gpu_device *device, coload_gpu_kernel *kernel,
+                                  uint32_t dynamic_bytes);
+
+static inline bool coload_gpu_is_plain(const coload_launch_request *request) {
+    return !request->cooperative && !request->cluster[0];
+}
+
+typedef struct coload_gpu_extra {
+    void *items[5];
+} coload_gpu_extra;
+
+/* The list by which a driver takes packed arguments, in `room`; NULL if the request has none. */
+static inline void **coload_gpu_pack(const coload_launch_request *request, uintptr_t end,
+                                     coload_gpu_extra *room) {
+    if (request->packed_size == 0)
+        return NULL;
+    *room = (coload_gpu_extra){{(void *)GPU_EXTRA_BUFFER, (void *)request->packed, (void *)GPU_EXTRA_SIZE,
+                                (void *)&request->packed_size, (void *)end}};
+    return room->items;
+}
+
+/* The driver's call for a plain launch, and nothing else. */
 static inline gpu_error coload_gpu_submit(const coload_gpu_calls *call, uintptr_t extra_end,
                                           const coload_gpu_kernel *kernel,
                                           const coload_launch_request *request) {
     const uint32_t *grid = request->grid, *block = request->block;
-    void **extra = request->packed_size == 0
-                       ? NULL
-                       : (void *[]){(void *)GPU_EXTRA_BUFFER, (void *)request->packed, (void *)GPU_EXTRA_SIZE,
-                                    (void *)&request->packed_size, (void *)extra_end};
+    coload_gpu_extra extra;
     return call->launch(kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                        request->shared_bytes, request->stream, (void **)request->arguments, extra);
+                        request->shared_bytes, request->stream, (void **)request->arguments,
+                        coload_gpu_pack(request, extra_end, &extra));
 }
 
 /* The rest of the table: kernels.c, then queues.c. */
@@ -168,6 +188,9 @@ coload_status coload_gpu_image_kernel(void *device, void *image, size_t index,
                                       coload_backend_kernel *out_kernel);
 coload_status coload_gpu_image_variable(void *device, void *image, size_t index, void **out_address);
 coload_status coload_gpu_warm_up(void *device, void *kernel, const coload_launch_request *request);
+coload_status coload_gpu_occupancy(void *device, void *kernel, const coload_launch_request *request,
+                                   uint32_t *out_blocks);
+/* For plain launches; the others are each vendor's own. */
 coload_status coload_gpu_launch(void *device, void *kernel, const coload_launch_request *request);
 
 coload_status coload_gpu_device_wait(void *device);
@@ -193,14 +216,14 @@ coload_status coload_gpu_event_elapsed(void *device, void *start, void *end, dou
     .device_close = coload_gpu_device_close, .device_wait = coload_gpu_device_wait,                          \
     .image_load = coload_gpu_image_load, .image_unload = coload_gpu_image_unload,                            \
     .image_kernel = coload_gpu_image_kernel, .image_variable = coload_gpu_image_variable,                    \
-    .warm_up = coload_gpu_warm_up, .memory_alloc = coload_gpu_memory_alloc,                                  \
-    .memory_free = coload_gpu_memory_free, .memory_copy = coload_gpu_memory_copy,                            \
-    .memory_set = coload_gpu_memory_set, .stream_create = coload_gpu_stream_create,                          \
-    .stream_destroy = coload_gpu_stream_destroy, .stream_wait = coload_gpu_stream_wait,                      \
-    .stream_query = coload_gpu_stream_query, .stream_wait_event = coload_gpu_stream_wait_event,              \
-    .stream_call = coload_gpu_stream_call, .event_create = coload_gpu_event_create,                          \
-    .event_destroy = coload_gpu_event_destroy, .event_record = coload_gpu_event_record,                      \
-    .event_wait = coload_gpu_event_wait, .event_query = coload_gpu_event_query,                              \
-    .event_elapsed = coload_gpu_event_elapsed
+    .warm_up = coload_gpu_warm_up, .occupancy = coload_gpu_occupancy,                                        \
+    .memory_alloc = coload_gpu_memory_alloc, .memory_free = coload_gpu_memory_free,                          \
+    .memory_copy = coload_gpu_memory_copy, .memory_set = coload_gpu_memory_set,                              \
+    .stream_create = coload_gpu_stream_create, .stream_destroy = coload_gpu_stream_destroy,                  \
+    .stream_wait = coload_gpu_stream_wait, .stream_query = coload_gpu_stream_query,                          \
+    .stream_wait_event = coload_gpu_stream_wait_event, .stream_call = coload_gpu_stream_call,                \
+    .event_create = coload_gpu_event_create, .event_destroy = coload_gpu_event_destroy,                      \
+    .event_record = coload_gpu_event_record, .event_wait = coload_gpu_event_wait,                            \
+    .event_query = coload_gpu_event_query, .event_elapsed = coload_gpu_event_elapsed
 
 #endif

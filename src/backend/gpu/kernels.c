@@ -91,27 +91,45 @@ coload_status coload_gpu_image_variable(void *device, void *image, size_t index,
 }
 
 /* Asks for the most there is, so that it happens once and racing threads agree. */
-static gpu_error allow_shared(const coload_gpu_vendor *vendor, coload_gpu_kernel *kernel, uint32_t bytes) {
-    if (coload_gpu_shared_is_allowed(kernel, bytes))
+gpu_error coload_gpu_allow_shared(const coload_gpu_device *device, coload_gpu_kernel *kernel,
+                                  uint32_t dynamic_bytes) {
+    if (coload_gpu_shared_is_allowed(kernel, dynamic_bytes))
         return GPU_SUCCESS;
-    gpu_error error = vendor->allow_shared(kernel->function, (int)kernel->max_dynamic_shared);
+    gpu_error error = device->driver->vendor->allow_shared(kernel->function, (int)kernel->max_dynamic_shared);
     if (!error)
         atomic_store(&kernel->allowed_dynamic_shared, kernel->max_dynamic_shared);
     return error;
 }
 
 coload_status coload_gpu_warm_up(void *device, void *kernel, const coload_launch_request *request) {
-    COLOAD_GPU_RETURN(device, allow_shared(vendor, kernel, request->shared_bytes), "prepare %s",
+    COLOAD_GPU_RETURN(device, coload_gpu_allow_shared(gpu, kernel, request->shared_bytes), "prepare %s",
                       ((coload_gpu_kernel *)kernel)->info->name);
 }
 
-static gpu_error launch(const coload_gpu_driver *driver, coload_gpu_kernel *kernel,
+static gpu_error count_blocks(const coload_gpu_device *device, coload_gpu_kernel *kernel,
+                              const coload_launch_request *request, uint32_t *out_blocks) {
+    int blocks = 0, threads = (int)(request->block[0] * request->block[1] * request->block[2]);
+    gpu_error error = coload_gpu_allow_shared(device, kernel, request->shared_bytes);
+    if (!error)
+        error = device->driver->call.occupancy(&blocks, kernel->function, threads, request->shared_bytes);
+    *out_blocks = (uint32_t)blocks;
+    return error;
+}
+
+coload_status coload_gpu_occupancy(void *device, void *kernel, const coload_launch_request *request,
+                                   uint32_t *out_blocks) {
+    COLOAD_GPU_RETURN(device, count_blocks(gpu, kernel, request, out_blocks), "find the occupancy of %s",
+                      ((coload_gpu_kernel *)kernel)->info->name);
+}
+
+static gpu_error launch(const coload_gpu_device *device, coload_gpu_kernel *kernel,
                         const coload_launch_request *request) {
-    gpu_error error = allow_shared(driver->vendor, kernel, request->shared_bytes);
+    const coload_gpu_driver *driver = device->driver;
+    gpu_error error = coload_gpu_allow_shared(device, kernel, request->shared_bytes);
     return error ? error : coload_gpu_submit(&driver->call, driver->vendor->extra_end, kernel, request);
 }
 
 coload_status coload_gpu_launch(void *device, void *kernel, const coload_launch_request *request) {
-    COLOAD_GPU_RETURN(device, launch(gpu->driver, kernel, request), "launch %s",
+    COLOAD_GPU_RETURN(device, launch(gpu, kernel, request), "launch %s",
                       ((coload_gpu_kernel *)kernel)->info->name);
 }

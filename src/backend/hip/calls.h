@@ -14,6 +14,12 @@
     CALL(gpu_error, hipMemcpyAsync, \
          void *to, const void *from, size_t size, hip_copy_kind kind, gpu_stream stream)
 
+/* HIP 5.2 lacks this. */
+#define COLOAD_HIP_OPTIONAL_CALLS(CALL) \
+    CALL(gpu_error, hipModuleLaunchCooperativeKernel, gpu_function function, \
+         unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
+         unsigned block_z, unsigned shared_bytes, gpu_stream stream, void **arguments)
+
 /* One of two symbols, which hip.c looks up itself. */
 #define COLOAD_HIP_PROPERTIES_CALL(CALL) \
     CALL(gpu_error, hipGetDeviceProperties, hip_properties *properties, int index)

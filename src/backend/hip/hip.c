@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdalign.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef int hip_copy_kind;
@@ -16,6 +17,7 @@ enum { COLOAD_HIP_CONSTANTS(COLOAD_VENDOR_ENUMERATOR) };
 
 static struct {
     COLOAD_HIP_CALLS(COLOAD_VENDOR_FIELD)
+    COLOAD_HIP_OPTIONAL_CALLS(COLOAD_VENDOR_FIELD)
 } hip;
 
 static coload_status judge_init(gpu_error error) {
@@ -94,6 +96,7 @@ static const coload_gpu_vendor amd = {
     .override = "COLOAD_HIP_LIBRARY",
     .usual_path = "/opt/rocm/lib/libamdhip64.so",
     .symbols = (const coload_gpu_symbol[]){COLOAD_HIP_CALLS(SYMBOL){0}},
+    .optional_symbols = (const coload_gpu_symbol[]){COLOAD_HIP_OPTIONAL_CALLS(SYMBOL){0}},
     .extra_end = HIP_LAUNCH_PARAM_END,
     .judge_init = judge_init,
     .explain = explain,
@@ -115,6 +118,34 @@ static coload_status device_open(int index, coload_device_info *out_info, coload
     return coload_gpu_device_open(&driver, index, out_info, out_target, out_device);
 }
 
+static coload_status submit_cooperative(void *device, const coload_gpu_kernel *kernel,
+                                        const coload_launch_request *request, void **arguments) {
+    const uint32_t *grid = request->grid, *block = request->block;
+    COLOAD_GPU_RETURN(device,
+                      hip.hipModuleLaunchCooperativeKernel(kernel->function, grid[0], grid[1], grid[2],
+                                                           block[0], block[1], block[2],
+                                                           request->shared_bytes, request->stream, arguments),
+                      "launch %s", kernel->info->name);
+}
+
+/* This call does not take packed arguments. */
+static coload_status launch_cooperative(void *device, const coload_gpu_kernel *kernel,
+                                        const coload_launch_request *request) {
+    const coload_kernel_info *info = kernel->info;
+    if (!hip.hipModuleLaunchCooperativeKernel)
+        return coload_fail(COLOAD_UNSUPPORTED, "cannot launch %s cooperatively: %s is too old for that",
+                           info->name, ((coload_gpu_device *)device)->version);
+    void **arguments = (void **)calloc((size_t)info->param_count + 1, sizeof *arguments);
+    if (!arguments)
+        return coload_fail_memory();
+    for (uint32_t i = 0; i < info->param_count; i++)
+        arguments[i] =
+            request->arguments ? request->arguments[i] : (char *)request->packed + info->params[i].offset;
+    coload_status status = submit_cooperative(device, kernel, request, arguments);
+    free((void *)arguments);
+    return status;
+}
+
 /* AMD hardware counts a grid in threads, in 32 bits, and some runtimes let the product wrap. */
 static coload_status launch(void *device, void *kernel, const coload_launch_request *request) {
     for (int axis = 0; axis < 3; axis++)
@@ -123,7 +154,8 @@ static coload_status launch(void *device, void *kernel, const coload_launch_requ
                                "cannot launch %s: %u blocks of %u make more than AMD's %u threads along %c",
                                ((coload_gpu_kernel *)kernel)->info->name, request->grid[axis],
                                request->block[axis], UINT32_MAX, "xyz"[axis]);
-    return coload_gpu_launch(device, kernel, request);
+    return request->cooperative ? launch_cooperative(device, kernel, request)
+                                : coload_gpu_launch(device, kernel, request);
 }
 
 const coload_backend coload_hip_backend = {

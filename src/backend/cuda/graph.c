@@ -1,0 +1,150 @@
+/* A list of steps as a chain of the driver's graph nodes. The nodes are added one by one, and not captured
+ * from a stream, because a capture breaks when any other thread waits for the device. */
+#include "backend/cuda/cuda.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct built_graph {
+    cuda_graph graph;
+    cuda_executable executable;
+    cuda_node nodes[];
+} built_graph;
+
+static cuda_kernel_node kernel_node(const coload_step *step, coload_gpu_extra *extra) {
+    const coload_launch_request *request = &step->launch.request;
+    return (cuda_kernel_node){.func = ((const coload_gpu_kernel *)step->launch.kernel)->function,
+                              COLOAD_CUDA_SHAPE(request),
+                              .extra = coload_gpu_pack(request, CU_LAUNCH_PARAM_END, extra)};
+}
+
+static cuda_copy_node copy_node(const coload_step *step) {
+    return (cuda_copy_node){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                            .srcDevice = step->memory.from,
+                            .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                            .dstDevice = step->memory.to,
+                            .WidthInBytes = step->memory.size,
+                            .Height = 1,
+                            .Depth = 1};
+}
+
+static cuda_set_node set_node(const coload_step *step) {
+    return (cuda_set_node){.dst = step->memory.to,
+                           .value = step->memory.byte,
+                           .elementSize = 1,
+                           .width = step->memory.size,
+                           .height = 1};
+}
+
+static gpu_error add_launch(const coload_gpu_device *device, cuda_graph graph, const cuda_node *previous,
+                            const coload_step *step, cuda_node *out_node) {
+    cuda_attribute attributes[COLOAD_CUDA_MAX_ATTRIBUTES];
+    unsigned count = 0;
+    coload_gpu_extra extra;
+    cuda_kernel_node node = kernel_node(step, &extra);
+    gpu_error error =
+        coload_cuda_prepare(device, step->launch.kernel, &step->launch.request, attributes, &count);
+    if (!error)
+        error = coload_cuda.cuGraphAddKernelNode_v2(out_node, graph, previous, previous != NULL, &node);
+    for (unsigned i = 0; i < count && !error; i++)
+        error = coload_cuda.cuGraphKernelNodeSetAttribute(*out_node, attributes[i].id, &attributes[i].value);
+    return error;
+}
+
+static gpu_error add_node(const coload_gpu_device *device, built_graph *built, size_t index,
+                          const coload_step *step) {
+    cuda_node *node = &built->nodes[index], *previous = index > 0 ? node - 1 : NULL;
+    if (step->kind == COLOAD_STEP_COPY) {
+        cuda_copy_node copy = copy_node(step);
+        return coload_cuda.cuGraphAddMemcpyNode(node, built->graph, previous, index > 0, &copy,
+                                                device->context);
+    }
+    if (step->kind == COLOAD_STEP_SET) {
+        cuda_set_node set = set_node(step);
+        return coload_cuda.cuGraphAddMemsetNode(node, built->graph, previous, index > 0, &set,
+                                                device->context);
+    }
+    if (step->kind == COLOAD_STEP_CALL)
+        return coload_cuda.cuGraphAddHostNode(node, built->graph, previous, index > 0,
+                                              &(cuda_call_node){step->call.function, step->call.data});
+    return add_launch(device, built->graph, previous, step, node);
+}
+
+static gpu_error build(const coload_gpu_device *device, built_graph *built, const coload_step *steps,
+                       size_t count) {
+    gpu_error error = coload_cuda.cuGraphCreate(&built->graph, 0);
+    for (size_t i = 0; i < count && !error; i++)
+        error = add_node(device, built, i, &steps[i]);
+    return error ? error : coload_cuda.cuGraphInstantiateWithFlags(&built->executable, built->graph, 0);
+}
+
+static coload_status build_on(void *device, built_graph *built, const coload_step *steps, size_t count) {
+    COLOAD_GPU_RETURN(device, build(gpu, built, steps, count), "build a graph of %zu steps", count);
+}
+
+coload_status coload_cuda_graph_build(void *device, const coload_step *steps, size_t count,
+                                      void **out_graph) {
+#define IS_PRESENT(result, name, ...) &&coload_cuda.name
+    if (!(true COLOAD_CUDA_GRAPH_CALLS(IS_PRESENT)))
+        return COLOAD_UNSUPPORTED;
+    built_graph *built = calloc(1, sizeof *built + count * sizeof built->nodes[0]);
+    if (!built)
+        return coload_fail_memory();
+    coload_status status = build_on(device, built, steps, count);
+    if (status == COLOAD_OK)
+        *out_graph = built;
+    else
+        coload_cuda_graph_destroy(device, built);
+    return status;
+}
+
+static gpu_error update(const coload_gpu_device *device, const built_graph *built, size_t index,
+                        const coload_step *step) {
+    cuda_node node = built->nodes[index];
+    if (step->kind == COLOAD_STEP_COPY) {
+        cuda_copy_node copy = copy_node(step);
+        return coload_cuda.cuGraphExecMemcpyNodeSetParams(built->executable, node, &copy, device->context);
+    }
+    if (step->kind == COLOAD_STEP_SET) {
+        cuda_set_node set = set_node(step);
+        return coload_cuda.cuGraphExecMemsetNodeSetParams(built->executable, node, &set, device->context);
+    }
+    coload_gpu_extra extra;
+    cuda_kernel_node launch = kernel_node(step, &extra);
+    gpu_error error = coload_gpu_allow_shared(device, step->launch.kernel, step->launch.request.shared_bytes);
+    return error ? error : coload_cuda.cuGraphExecKernelNodeSetParams_v2(built->executable, node, &launch);
+}
+
+static coload_status update_on(void *device, const built_graph *built, size_t index,
+                               const coload_step *step) {
+    COLOAD_GPU_RETURN(device, update(gpu, built, index, step), "update step %zu of a graph", index);
+}
+
+static bool same_kind_of_launch(const coload_step *old, const coload_step *step) {
+    const coload_launch_request *a = &old->launch.request, *b = &step->launch.request;
+    return old->launch.kernel == step->launch.kernel && a->cooperative == b->cooperative &&
+           memcmp(a->cluster, b->cluster, sizeof a->cluster) == 0;
+}
+
+bool coload_cuda_graph_update(void *device, void *graph, size_t index, const coload_step *old,
+                              const coload_step *step) {
+    if (step->kind == COLOAD_STEP_CALL)
+        return old->call.function == step->call.function && old->call.data == step->call.data;
+    if (step->kind == COLOAD_STEP_LAUNCH && !same_kind_of_launch(old, step))
+        return false;
+    return update_on(device, graph, index, step) == COLOAD_OK;
+}
+
+coload_status coload_cuda_graph_launch(void *device, void *graph, void *stream) {
+    COLOAD_GPU_RETURN(device, coload_cuda.cuGraphLaunch(((built_graph *)graph)->executable, stream),
+                      "launch a graph");
+}
+
+void coload_cuda_graph_destroy(void *device, void *graph) {
+    built_graph *built = graph;
+    if (built->executable)
+        coload_gpu_destroy(device, coload_cuda.cuGraphExecDestroy, built->executable);
+    if (built->graph)
+        coload_gpu_destroy(device, coload_cuda.cuGraphDestroy, built->graph);
+    free(built);
+}

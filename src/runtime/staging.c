@@ -1,0 +1,180 @@
+/* Large copies between ordinary host memory and a GPU. A driver moves such memory through a pinned buffer on
+ * the calling thread, at the speed of one memcpy. Here several threads do: each has a lane of two pinned
+ * slots and a stream, takes the next chunk of the copy, and fills or empties one slot while the device works
+ * on the other. The lanes are kept for the next copy, and the threads are not. */
+#include "runtime/runtime.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_LANES = 8,
+    SLOT_BYTES = 2 << 20,
+    BYTES_PER_LANE = 8 << 20, /* less would not pay for starting the thread */
+};
+
+typedef struct staged_copy {
+    char *to;
+    const char *from;
+    size_t size;
+    bool to_device;
+    atomic_size_t next; /* the offset of the chunk to take next */
+} staged_copy;
+
+typedef struct coload_lane {
+    coload_device *device;
+    void *slots, *stream, *events[2];
+    /* For the copy in hand. */
+    staged_copy *copy;
+    pthread_t thread;
+    coload_status status;
+} lane;
+
+/* The part of the copy that a slot holds; empty if `size` is zero. */
+typedef struct chunk {
+    size_t offset, size;
+} chunk;
+
+static coload_status open_lane(lane *self) {
+    const coload_backend *backend = self->device->backend;
+    void *device = self->device->handle;
+    for (int slot = 0; slot < 2; slot++)
+        if (!self->events[slot])
+            COLOAD_TRY(backend->event_create(device, &self->events[slot]));
+    if (!self->stream)
+        COLOAD_TRY(backend->stream_create(device, &self->stream));
+    return self->slots ? COLOAD_OK
+                       : backend->memory_alloc(device, COLOAD_MEMORY_PINNED, 2 * SLOT_BYTES, &self->slots);
+}
+
+void coload_staging_close(coload_device *device) {
+    const coload_backend *backend = device->backend;
+    for (lane *self = device->lanes; self && self < device->lanes + MAX_LANES; self++) {
+        for (int slot = 0; slot < 2; slot++)
+            if (self->events[slot])
+                backend->event_destroy(device->handle, self->events[slot]);
+        if (self->stream)
+            backend->stream_destroy(device->handle, self->stream);
+        if (self->slots)
+            backend->memory_free(device->handle, COLOAD_MEMORY_PINNED, 2 * SLOT_BYTES, self->slots);
+    }
+    free(device->lanes);
+}
+
+static char *slot_bytes(const lane *self, int slot) {
+    return (char *)self->slots + slot * SLOT_BYTES;
+}
+
+/* Takes the next chunk, if there is one, and sets the device to work on it. */
+static coload_status begin_chunk(lane *self, int slot, chunk *out_chunk) {
+    const coload_backend *backend = self->device->backend;
+    staged_copy *copy = self->copy;
+    size_t offset = atomic_fetch_add(&copy->next, SLOT_BYTES);
+    *out_chunk = (chunk){offset, offset < copy->size ? COLOAD_MIN(copy->size - offset, SLOT_BYTES) : 0};
+    if (out_chunk->size == 0)
+        return COLOAD_OK;
+    char *bytes = slot_bytes(self, slot);
+    if (copy->to_device)
+        memcpy(bytes, copy->from + offset, out_chunk->size);
+    COLOAD_TRY(backend->memory_copy(self->device->handle, self->stream,
+                                    copy->to_device ? copy->to + offset : bytes,
+                                    copy->to_device ? bytes : copy->from + offset, out_chunk->size));
+    return backend->event_record(self->device->handle, self->events[slot], self->stream);
+}
+
+static coload_status end_chunk(lane *self, int slot, chunk held) {
+    if (held.size == 0)
+        return COLOAD_OK;
+    COLOAD_TRY(self->device->backend->event_wait(self->device->handle, self->events[slot]));
+    if (!self->copy->to_device)
+        memcpy(self->copy->to + held.offset, slot_bytes(self, slot), held.size);
+    return COLOAD_OK;
+}
+
+static coload_status copy_chunks(lane *self) {
+    chunk held[2] = {{0}};
+    int slot = 0;
+    do {
+        COLOAD_TRY(end_chunk(self, slot, held[slot]));
+        COLOAD_TRY(begin_chunk(self, slot, &held[slot]));
+        slot = !slot;
+    } while (held[0].size || held[1].size);
+    return COLOAD_OK;
+}
+
+static void *run_lane(void *argument) {
+    lane *self = argument;
+    self->status = copy_chunks(self);
+    if (self->status != COLOAD_OK)
+        self->device->backend->stream_wait(self->device->handle, self->stream);
+    return NULL;
+}
+
+static bool run_lanes(lane *lanes, size_t count, staged_copy *copy) {
+    /* The host's signals are not for these threads, but a bad address must reach its handlers as usual. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    for (size_t i = 0; i < count; i++)
+        lanes[i].copy = copy;
+    size_t started = 1;
+    while (started < count && pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) == 0)
+        started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    run_lane(&lanes[0]);
+    bool copied = lanes[0].status == COLOAD_OK;
+    for (size_t i = 1; i < started; i++) {
+        pthread_join(lanes[i].thread, NULL);
+        copied &= lanes[i].status == COLOAD_OK;
+    }
+    return copied;
+}
+
+static size_t lanes_for(size_t size) {
+    cpu_set_t allowed;
+    if (size < 2 * BYTES_PER_LANE || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return 0;
+    return COLOAD_MIN(COLOAD_MIN(size / BYTES_PER_LANE, MAX_LANES), (size_t)CPU_COUNT(&allowed));
+}
+
+/* The caller holds the lock. Returns how many are ready. */
+static size_t open_lanes(coload_device *device, size_t wanted) {
+    if (!device->lanes)
+        device->lanes = calloc(MAX_LANES, sizeof *device->lanes);
+    size_t count = 0;
+    for (; device->lanes && count < wanted; count++) {
+        device->lanes[count].device = device;
+        if (open_lane(&device->lanes[count]) != COLOAD_OK)
+            break;
+    }
+    return count;
+}
+
+/* What the addresses from `start` on are, judging by both ends. */
+static coload_place locate(const coload_device *device, const char *start, size_t size) {
+    coload_place place = device->backend->memory_locate(device->handle, start);
+    return place == device->backend->memory_locate(device->handle, start + size - 1) ? place
+                                                                                     : COLOAD_PLACE_OTHER;
+}
+
+bool coload_staging_copy(coload_device *device, void *to, const void *from, size_t size) {
+    size_t wanted = device->backend->memory_locate && to && from ? lanes_for(size) : 0;
+    if (wanted < 2)
+        return false;
+    coload_place to_place = locate(device, to, size), from_place = locate(device, from, size);
+    if (to_place == COLOAD_PLACE_OTHER || from_place == COLOAD_PLACE_OTHER || to_place == from_place)
+        return false;
+    if (coload_stream_wait(&device->own_stream) != COLOAD_OK ||
+        pthread_mutex_trylock(&device->staging_lock) != 0)
+        return false;
+    staged_copy copy = {.to = to, .from = from, .size = size, .to_device = to_place == COLOAD_PLACE_DEVICE};
+    size_t count = open_lanes(device, wanted);
+    bool copied = count >= 2 && run_lanes(device->lanes, count, &copy);
+    pthread_mutex_unlock(&device->staging_lock);
+    return copied;
+}
