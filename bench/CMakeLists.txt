@@ -1,8 +1,10 @@
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-add_executable(bench_launch launch.c)
-target_link_libraries(bench_launch PRIVATE coload ${CMAKE_DL_LIBS})
-add_custom_target(bench COMMAND bench_launch USES_TERMINAL)
+foreach(name launch gpu)
+    add_executable(bench_${name} ${name}.c)
+    target_link_libraries(bench_${name} PRIVATE coload ${CMAKE_DL_LIBS})
+endforeach()
+add_custom_target(bench COMMAND bench_launch COMMAND bench_gpu USES_TERMINAL)
 
 if(COLOAD_HAS_CPU_DEVICE AND COLOAD_JIT)
     add_subdirectory(cpu)

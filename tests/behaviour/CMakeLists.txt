@@ -1,5 +1,5 @@
 coload_bundle_kernel(kernels.cpp kernels)
-add_executable(behaviour cuda.c devices.c launches.c main.c memory.c modules.c process.c streams.c kernels.bundle)
+add_executable(behaviour cuda.c devices.c graphs.c launches.c main.c memory.c modules.c process.c streams.c kernels.bundle)
 target_link_libraries(behaviour PRIVATE coload PkgConfig::CMOCKA Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(device cpu cuda hip)

@@ -93,12 +93,51 @@ TEST(a_refusal_has_the_drivers_error_and_its_log) {
     MESSAGE_HAS("line 6");
 }
 
+TEST(blocks_know_their_place_in_a_cluster) {
+    static const char text[] =
+        ".version 7.8\n.target sm_90\n.address_size 64\n"
+        ".entry ranks(.param .u64 out) {\n"
+        "  .reg .u64 %p; .reg .u32 %block, %rank;\n"
+        "  ld.param.u64 %p, [out]; mov.u32 %block, %ctaid.x; mov.u32 %rank, %cluster_ctarank;\n"
+        "  barrier.cluster.arrive; barrier.cluster.wait;\n"
+        "  mad.wide.u32 %p, %block, 4, %p; st.u32 [%p], %rank;\n"
+        "}";
+    uint32_t most = coload_device_describe(device)->max_cluster_blocks;
+    require(most > 0, "this GPU has no clusters");
+    coload_module *loaded = NULL;
+    coload_kernel *kernel = NULL;
+    coload_graph *graph = NULL;
+    OK(coload_module_load(device, text, strlen(text), NULL, &loaded));
+    OK(coload_module_kernel(loaded, "ranks", &kernel));
+    OK(coload_graph_create(device, &graph));
+    for (uint32_t size = 1; size <= most; size *= 2) {
+        unsigned expected[32];
+        for (unsigned i = 0; i < COUNT(expected); i++)
+            expected[i] = i % size;
+        void *direct = guarded_buffer(NULL, sizeof expected),
+             *replayed = guarded_buffer(NULL, sizeof expected);
+        coload_launch_shape shape = {.grid = {COUNT(expected)}, .cluster = {size}};
+        OK(COLOAD_LAUNCH(kernel, &shape, direct));
+        shape.stream = coload_graph_recorder(graph);
+        for (int update = 0; update < 2; update++) {
+            OK(coload_graph_seek(graph, 0));
+            OK(COLOAD_LAUNCH(kernel, &shape, *(update ? &replayed : &direct)));
+            OK(coload_graph_launch(graph, NULL));
+        }
+        check_and_free(direct, expected, sizeof expected);
+        check_and_free(replayed, expected, sizeof expected);
+    }
+    coload_graph_destroy(graph);
+    coload_module_unload(loaded);
+}
+
 int run_cuda_tests(void) {
     const struct CMUnitTest interoperation[] = {
         cmocka_unit_test(leaves_the_current_context_as_it_was),
         cmocka_unit_test(works_with_the_callers_stream_and_memory),
         cmocka_unit_test(ptx_newer_than_the_driver_names_both_versions),
         cmocka_unit_test(a_refusal_has_the_drivers_error_and_its_log),
+        cmocka_unit_test(blocks_know_their_place_in_a_cluster),
     };
     return cmocka_run_group_tests(interoperation, set_up, NULL);
 }

@@ -85,6 +85,21 @@ __gpu_kernel void reverse(unsigned *data, unsigned count) {
         data[i] = dynamic_words[count - 1 - i];
 }
 
+// No block gets past the middle until all have reached it. Each then reads what another wrote.
+__gpu_kernel void rotate_blocks(unsigned *arrived, unsigned *in, unsigned *out) {
+    unsigned block = __gpu_block_id_x(), blocks = __gpu_num_blocks_x();
+    if (__gpu_thread_id_x() == 0) {
+        in[block] = block;
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        __atomic_fetch_add(arrived, 1, __ATOMIC_RELAXED);
+        while (*(volatile unsigned *)arrived < blocks)
+            continue;
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        out[block] = ((volatile unsigned *)in)[(block + 1) % blocks];
+    }
+    __gpu_sync_threads();
+}
+
 __gpu_kernel void trap() {
     __builtin_trap();
 }

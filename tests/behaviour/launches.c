@@ -142,6 +142,59 @@ TEST(warming_up_runs_nothing) {
     OK(coload_device_wait(device));
 }
 
+TEST(occupancy_falls_as_blocks_grow) {
+    coload_kernel *kernel = kernel_named("reverse");
+    uint32_t small = 0, large = 0;
+    coload_launch_shape largest = {
+        .block = {1024}, .shared_bytes = coload_kernel_describe_usage(kernel)->max_dynamic_shared_bytes};
+    OK(coload_kernel_occupancy(kernel, &(coload_launch_shape){.block = {64}}, &small));
+    OK(coload_kernel_occupancy(kernel, &largest, &large));
+    assert_true(small >= large && large >= 1);
+    FAILS(coload_kernel_occupancy(kernel, &(coload_launch_shape){.block = {2048}}, &small),
+          COLOAD_INVALID_ARGUMENT, "2048");
+}
+
+TEST(the_blocks_of_a_cooperative_launch_can_wait_for_each_other) {
+    coload_kernel *kernel = kernel_named("rotate_blocks");
+    coload_launch_shape shape = {.block = {128}, .flags = COLOAD_LAUNCH_COOPERATIVE};
+    uint32_t each = 0;
+    OK(coload_kernel_occupancy(kernel, &shape, &each));
+    uint32_t blocks = each * coload_device_describe(device)->multiprocessors;
+    size_t size = blocks * sizeof(unsigned);
+    unsigned *expected = test_malloc(size);
+    for (uint32_t i = 0; i < blocks; i++)
+        expected[i] = (i + 1) % blocks;
+
+    /* Once directly, and once as a step of a graph. */
+    coload_graph *graph = NULL;
+    OK(coload_graph_create(device, &graph));
+    for (int recorded = 0; recorded < 2; recorded++) {
+        void *arrived = guarded_buffer(NULL, sizeof blocks), *in = guarded_buffer(NULL, size),
+             *out = guarded_buffer(NULL, size);
+        shape.stream = recorded ? coload_graph_recorder(graph) : NULL;
+        shape.grid[0] = blocks + 1;
+        FAILS(COLOAD_LAUNCH(kernel, &shape, arrived, in, out), COLOAD_INVALID_ARGUMENT, "at once");
+        shape.grid[0] = blocks;
+        OK(COLOAD_LAUNCH(kernel, &shape, arrived, in, out));
+        OK(coload_graph_launch(graph, NULL));
+        check_and_free(out, expected, size);
+        check_and_free(in, NULL, size);
+        check_and_free(arrived, &blocks, sizeof blocks);
+    }
+    coload_graph_destroy(graph);
+    test_free(expected);
+}
+
+TEST(refuses_clusters_and_flags_that_it_lacks) {
+    coload_kernel *kernel = kernel_named("nothing");
+    bool has_clusters = coload_device_describe(device)->max_cluster_blocks > 0;
+    coload_status refusal = has_clusters ? COLOAD_INVALID_ARGUMENT : COLOAD_UNSUPPORTED;
+    FAILS(COLOAD_LAUNCH(kernel, (&(coload_launch_shape){.grid = {3}, .cluster = {2}})), refusal, "cluster");
+    FAILS(COLOAD_LAUNCH(kernel, (&(coload_launch_shape){.grid = {8, 8}, .cluster = {8, 8}})), refusal,
+          "cluster");
+    FAILS(COLOAD_LAUNCH(kernel, &(coload_launch_shape){.flags = 6}), COLOAD_UNSUPPORTED, "0x6");
+}
+
 int run_launch_tests(void) {
     const struct CMUnitTest launches[] = {
         cmocka_unit_test(adds_vectors_with_a_partial_last_block),
@@ -153,6 +206,9 @@ int run_launch_tests(void) {
         cmocka_unit_test(refuses_impossible_shapes),
         cmocka_unit_test(dynamic_shared_memory_needs_no_opting_in),
         cmocka_unit_test(warming_up_runs_nothing),
+        cmocka_unit_test(occupancy_falls_as_blocks_grow),
+        cmocka_unit_test(the_blocks_of_a_cooperative_launch_can_wait_for_each_other),
+        cmocka_unit_test(refuses_clusters_and_flags_that_it_lacks),
     };
     return cmocka_run_group_tests(launches, NULL, NULL);
 }

@@ -16,6 +16,7 @@
     CALL(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
          void *, void **, void **)                                                                           \
     CALL(cuMemAlloc_v2, void **, size_t)                                                                     \
+    CALL(cuMemcpy, void *, const void *, size_t)                                                             \
     CALL(cuMemFree_v2, void *)                                                                               \
     CALL(cuStreamCreate, void **, unsigned)                                                                  \
     CALL(cuStreamDestroy_v2, void *)                                                                         \

@@ -81,7 +81,8 @@ int main(int argc, char **argv) {
         return play_scene(argv[3]);
 
     int failures = run_device_tests() + run_module_tests() + run_launch_tests() + run_memory_tests() +
-                   run_stream_tests() + run_process_tests() + (backend_is("cuda") ? run_cuda_tests() : 0);
+                   run_stream_tests() + run_graph_tests() + run_process_tests() +
+                   (backend_is("cuda") ? run_cuda_tests() : 0);
     coload_module_unload(module);
     coload_device_close(device);
     return failures != 0;

@@ -101,6 +101,20 @@ TEST(refuses_what_it_cannot_do) {
     FAILS(coload_memory_free(device, address), COLOAD_INVALID_ARGUMENT, "already free");
 }
 
+/* Large enough to be staged, and no multiple of anything. */
+TEST(a_large_copy_follows_queued_work_and_keeps_within_its_ends) {
+    enum { SIZE = (50 << 20) + 12345 };
+    unsigned char *pattern = test_malloc(SIZE);
+    char *buffer = guarded_buffer(NULL, SIZE);
+    fill_pattern(pattern, SIZE);
+    for (int i = 0; i < 20; i++)
+        OK(coload_memory_set_async(coload_device_stream(device), buffer, 9, SIZE));
+    OK(coload_memory_copy(device, buffer + 1, pattern + 1, SIZE - 1));
+    pattern[0] = 9;
+    check_and_free(buffer, pattern, SIZE);
+    test_free(pattern);
+}
+
 int run_memory_tests(void) {
     const struct CMUnitTest memory[] = {
         cmocka_unit_test(copies_and_sets_at_odd_offsets),
@@ -109,6 +123,7 @@ int run_memory_tests(void) {
         cmocka_unit_test(copies_to_and_from_every_device),
         cmocka_unit_test(a_size_of_zero_does_nothing),
         cmocka_unit_test(refuses_what_it_cannot_do),
+        cmocka_unit_test(a_large_copy_follows_queued_work_and_keeps_within_its_ends),
     };
     return cmocka_run_group_tests(memory, NULL, NULL);
 }

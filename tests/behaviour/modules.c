@@ -1,5 +1,7 @@
+#include "library.h"
 #include "suite.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -215,6 +217,45 @@ TEST(threads_load_launch_and_unload_together) {
     check_and_free(counter, &(unsigned){2 * THREADS * ROUNDS}, sizeof(unsigned));
 }
 
+static void add_from(const char *library, size_t size, const char *name, void *counter) {
+    coload_module *loaded = NULL;
+    coload_kernel *kernel = NULL;
+    OK(coload_module_load(device, library, size, NULL, &loaded));
+    OK(coload_module_kernel(loaded, name, &kernel));
+    OK(COLOAD_LAUNCH(kernel, &(coload_launch_shape){0}, counter));
+    coload_module_unload(loaded);
+}
+
+TEST(a_library_loads_only_the_image_that_is_wanted) {
+    require_ptx();
+    size_t size = 0;
+    char *library = build_library(1000, &size);
+    /* Every other member now has an instruction that nothing can load. */
+    const char *wanted = strstr(strstr(library, "add_700("), "ret;");
+    for (char *at = library; (at = strstr(at, "ret;")); at++)
+        *at = at == wanted ? 'r' : '?';
+    void *counter = guarded_buffer(NULL, sizeof(unsigned));
+    add_from(library, size, "add_700", counter);
+    check_and_free(counter, &(unsigned){700}, sizeof(unsigned));
+    free(library);
+}
+
+TEST(loading_and_unloading_does_not_grow_the_heap) {
+    require_ptx();
+    unsigned cycles = backend_is("cpu") ? 10000 : 500;
+    size_t size = 0, settled = 0;
+    char *library = build_library(1, &size);
+    void *counter = guarded_buffer(NULL, sizeof cycles);
+    for (unsigned cycle = 0; cycle < cycles; cycle++) {
+        add_from(library, size, "add_1", counter);
+        if (cycle == 100)
+            settled = mallinfo2().uordblks;
+    }
+    assert_in_range(mallinfo2().uordblks, 0, settled + (64 << 10));
+    check_and_free(counter, &cycles, sizeof cycles);
+    free(library);
+}
+
 int run_module_tests(void) {
     const struct CMUnitTest modules[] = {
         cmocka_unit_test(finds_a_kernel_by_each_of_its_names),
@@ -229,6 +270,8 @@ int run_module_tests(void) {
         cmocka_unit_test(says_why_no_image_fits),
         cmocka_unit_test(options_may_come_from_a_newer_header),
         cmocka_unit_test(threads_load_launch_and_unload_together),
+        cmocka_unit_test(a_library_loads_only_the_image_that_is_wanted),
+        cmocka_unit_test(loading_and_unloading_does_not_grow_the_heap),
     };
     return cmocka_run_group_tests(modules, NULL, NULL);
 }

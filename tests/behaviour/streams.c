@@ -143,6 +143,54 @@ TEST(refuses_the_streams_of_another_device) {
     coload_device_close(other);
 }
 
+TEST(a_stream_reuses_what_it_freed_and_others_only_once_it_is_idle) {
+    void *block = NULL, *again = NULL, *other = NULL, *later = NULL;
+    OK(coload_memory_alloc_async(first, 1000, &block));
+    OK(coload_stream_call(first, wait_at_gate, &gate));
+    OK(coload_memory_set_async(first, block, 3, 1000));
+    OK(coload_memory_copy_async(first, value, (char *)block + 996, sizeof *value));
+    OK(coload_memory_free_async(first, block));
+    OK(coload_memory_alloc_async(first, 1024, &again));
+    assert_ptr_equal(again, block);
+    OK(coload_memory_set_async(first, again, 4, 1024));
+    OK(coload_memory_free_async(first, again));
+    OK(coload_memory_alloc_async(second, 1000, &other));
+    assert_ptr_not_equal(other, block);
+
+    sem_post(&gate);
+    coload_stream_destroy(first);
+    first = NULL;
+    OK(coload_device_wait(device));
+    assert_int_equal(*value, 0x03030303);
+    OK(coload_memory_alloc_async(second, 1000, &later));
+    assert_ptr_equal(later, block);
+    OK(coload_memory_free(device, later));
+    OK(coload_memory_free_async(second, other));
+    OK(coload_memory_trim(device));
+}
+
+TEST(a_reused_block_is_never_too_small) {
+    for (size_t size = 1; size < 5000; size += 1 + size / 16) {
+        void *small = NULL, *larger = NULL;
+        OK(coload_memory_alloc(device, COLOAD_MEMORY_DEVICE, size, &small));
+        OK(coload_memory_free_async(first, small));
+        OK(coload_memory_alloc_async(first, size + 1, &larger));
+        assert_ptr_not_equal(larger, small);
+        OK(coload_memory_free(device, larger));
+        OK(coload_memory_trim(device));
+    }
+}
+
+TEST(freeing_on_a_stream_is_checked) {
+    void *block = NULL;
+    OK(coload_memory_alloc_async(first, 64, &block));
+    OK(coload_memory_free_async(first, block));
+    FAILS(coload_memory_free_async(first, block), COLOAD_INVALID_ARGUMENT, "already free");
+    FAILS(coload_memory_free(device, block), COLOAD_INVALID_ARGUMENT, "already free");
+    FAILS(coload_memory_free_async(first, value), COLOAD_INVALID_ARGUMENT, "host memory");
+    FAILS(coload_memory_alloc_async(first, (size_t)1 << 55, &block), COLOAD_OUT_OF_MEMORY, "");
+}
+
 #define WITH_STREAMS(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int run_stream_tests(void) {
@@ -155,6 +203,9 @@ int run_stream_tests(void) {
         WITH_STREAMS(a_wrapped_stream_is_the_same_stream),
         WITH_STREAMS(work_outlives_its_stream),
         WITH_STREAMS(refuses_the_streams_of_another_device),
+        WITH_STREAMS(a_stream_reuses_what_it_freed_and_others_only_once_it_is_idle),
+        WITH_STREAMS(a_reused_block_is_never_too_small),
+        WITH_STREAMS(freeing_on_a_stream_is_checked),
     };
     return cmocka_run_group_tests(streams, NULL, NULL);
 }

@@ -46,6 +46,7 @@ int run_module_tests(void);
 int run_launch_tests(void);
 int run_memory_tests(void);
 int run_stream_tests(void);
+int run_graph_tests(void);
 int run_process_tests(void);
 int run_cuda_tests(void);
 
