@@ -1,5 +1,16 @@
 #include "jit/ir/passes.h"
 
+/* A loop over the waves saves a few nanoseconds for each. Around a large kernel that is nothing, and the
+ * constants that LLVM would hoist out of the loop make register allocation quadratic. */
+static bool is_small(const ir_function *kernel) {
+    enum { LARGE = 600 };
+    uint32_t size = 0;
+    IR_FOR_BLOCKS (block, kernel)
+        IR_FOR_VALUES (value, block)
+            size++;
+    return size < LARGE;
+}
+
 ir_plans coload_ir_prepare(ir_program *program) {
     ir_plans plans = {.of = COLOAD_NEW(program->arena, ir_plan, program->function_count)};
     IR_FOR_FUNCTIONS (function, program) {
@@ -16,6 +27,6 @@ ir_plans coload_ir_prepare(ir_program *program) {
         coload_ir_remove_dead_code(function);
         plans.of[function->id] = coload_ir_analyze(function);
     }
-    plans.sequential = coload_ir_find_waits(program, plans.of);
+    plans.sequential = coload_ir_find_waits(program, plans.of) && is_small(program->functions[0]);
     return plans;
 }

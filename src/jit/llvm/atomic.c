@@ -92,7 +92,7 @@ static LLVMValueRef apply_lanes(const updater *u, LLVMValueRef lane, LLVMValueRe
     lane_loop loop = coload_emit_for_lanes(u->e, u->mask);
     coload_emit_write(u->e, word, apply_lanes(u, loop.lane, coload_emit_read(u->e, word)));
     coload_emit_end_for(u->e, &loop, NULL);
-    return coload_emit_read(u->e, word);
+    return coload_emit_take(u->e, word);
 }
 
 static LLVMValueRef locked_add(const updater *u, LLVMValueRef address, LLVMValueRef amount) {

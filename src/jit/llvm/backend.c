@@ -4,6 +4,7 @@
 #include "jit/llvm/emit.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -28,6 +29,10 @@ static void initialize_llvm(void) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    /* LLVM moves a computation down to its use, and so keeps all operands of a long sum alive across the
+     * branches in between. Only these process-wide options stop that. They change no other user's results. */
+    const char *const options[] = {"coload", "-disable-machine-sink", "-instcombine-code-sinking=false"};
+    LLVMParseCommandLineOptions(COLOAD_COUNT(options), options, NULL);
 }
 
 /* Takes over `message`. */

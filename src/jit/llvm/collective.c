@@ -60,7 +60,7 @@ static meeting meet(emitter *e, const ir_value *collective) {
     if (values)
         coload_emit_write(e, values, coload_emit_get_operand(e, 1, coload_emit_width(m.values)));
     coload_emit_end_rare(e, rare);
-    return (meeting){coload_emit_read(e, present), values ? coload_emit_read(e, values) : NULL};
+    return (meeting){coload_emit_take(e, present), values ? coload_emit_take(e, values) : NULL};
 }
 
 /* values[sources[lane]], by permutes of as much of the wave as one instruction can index. */
@@ -99,7 +99,7 @@ static LLVMValueRef shuffle(const emitter *e, const ir_value *source, LLVMValueR
 
 /* Handles each set of active lanes with the same key at once: a MATCH gives them the lanes present with that
  * key, and a REDUCE, whose keys are the members, the total over those. */
-static LLVMValueRef by_key(const emitter *e, const ir_value *collective, meeting m, LLVMValueRef keys) {
+static LLVMValueRef by_key(emitter *e, const ir_value *collective, meeting m, LLVMValueRef keys) {
     LLVMBuilderRef b = e->builder;
     LLVMValueRef results = coload_emit_variable(e, coload_emit_wave_type(e, collective->width), "results");
     coload_emit_write(e, results, NULL);
@@ -115,7 +115,7 @@ static LLVMValueRef by_key(const emitter *e, const ir_value *collective, meeting
         e, results,
         coload_emit_blend(e, same, coload_emit_splat(e, result, e->lanes), coload_emit_read(e, results)));
     coload_emit_end_for(e, &loop, same);
-    return coload_emit_read(e, results);
+    return coload_emit_take(e, results);
 }
 
 void coload_emit_collective(emitter *e, const ir_value *value) {

@@ -26,7 +26,7 @@ typedef struct held {
 typedef struct emitted_block {
     LLVMBasicBlockRef start;
     LLVMBasicBlockRef skip; /* goes on to the lanes that wait elsewhere; made on demand */
-    LLVMValueRef arrivals;  /* a variable: the lanes that have reached the block */
+    LLVMValueRef arrivals;  /* a variable: the lanes that have reached the block; made on demand */
 } emitted_block;
 
 typedef struct emitter {
@@ -56,6 +56,8 @@ typedef struct emitter {
     LLVMValueRef specials[IR_WORKERS + 1];
     LLVMValueRef spaces[IR_MODULE + 1]; /* where each starts; for local memory, lane 0's */
     LLVMValueRef scratch;
+    LLVMValueRef spares[256]; /* variables that are free again */
+    size_t spare_count;
     const ir_value *prefetched[8]; /* the latest accesses that prefetch */
     size_t prefetch_count;
 
@@ -118,7 +120,10 @@ LLVMValueRef coload_emit_asm(const emitter *e, LLVMTypeRef result, const char *t
                              bool has_effects, LLVMValueRef *arguments, unsigned count);
 
 /* A variable, which LLVM will keep in registers. */
-LLVMValueRef coload_emit_variable(const emitter *e, LLVMTypeRef type, const char *name);
+LLVMValueRef coload_emit_variable(emitter *e, LLVMTypeRef type, const char *name);
+/* Gives the variable up for another use; the second reads it first. */
+void coload_emit_release(emitter *e, LLVMValueRef variable);
+LLVMValueRef coload_emit_take(emitter *e, LLVMValueRef variable);
 LLVMValueRef coload_emit_read(const emitter *e, LLVMValueRef variable);
 /* NULL writes zero. */
 void coload_emit_write(const emitter *e, LLVMValueRef variable, LLVMValueRef value);
@@ -167,8 +172,9 @@ held coload_emit_hold(const emitter *e, const LLVMValueRef *parts, unsigned coun
 /* An operation of integer.c or float.c. */
 void coload_emit_computed(emitter *e, const ir_value *value);
 
-/* Gives the phi its variables. */
+/* Give the phi its variables, and take them back. */
 void coload_emit_declare_phi(emitter *e, const ir_value *phi);
+void coload_emit_release_phi(emitter *e, const ir_value *phi);
 void coload_emit_read_phi(emitter *e, const ir_value *phi);
 /* Passes `value` to the phi for the lanes of `mask`, or for all if that is NULL. No value clears it. */
 void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *value, LLVMValueRef mask);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LONGEST_STRETCH = 400 }; /* of straight code, in simple operations */
 enum { WAVE_PARAMETER, MASK_PARAMETER, FIRST_PARAMETER };
 
 static const ir_flow *flow_of(const emitter *e, const ir_block *block) {
@@ -24,10 +25,27 @@ static LLVMValueRef without(const emitter *e, LLVMValueRef mask, LLVMValueRef la
 
 /* ---- Edges ---- */
 
+/* The variable for a block's lanes. It and those of the phis exist from the first edge that needs them. */
+static LLVMValueRef arrivals_at(emitter *e, const ir_block *block) {
+    emitted_block *emitted = &e->blocks[block->id];
+    if (!emitted->arrivals) {
+        emitted->arrivals = coload_emit_variable(e, e->mask_type, "arrivals");
+        for (const ir_value *phi = block->first; phi->op == IR_PHI; phi = phi->next)
+            coload_emit_declare_phi(e, phi);
+    }
+    return emitted->arrivals;
+}
+
+static void release_variables(emitter *e, const ir_block *block) {
+    coload_emit_release(e, arrivals_at(e, block));
+    for (const ir_value *phi = block->first; phi->op == IR_PHI; phi = phi->next)
+        coload_emit_release_phi(e, phi);
+}
+
 /* Hands `lanes` of the current block to a successor. */
 static void send(emitter *e, const ir_block *target, LLVMValueRef lanes) {
     bool others = coload_ir_is_waiting(e->plan, e->block, target);
-    LLVMValueRef arrivals = e->blocks[target->id].arrivals;
+    LLVMValueRef arrivals = arrivals_at(e, target);
     coload_emit_write(e, arrivals,
                       others ? LLVMBuildOr(e->builder, coload_emit_read(e, arrivals), lanes, "") : lanes);
     uint32_t edge = coload_ir_edge_index(e->block, target);
@@ -46,7 +64,7 @@ static void go_on(emitter *e, ir_block *const *targets, uint32_t count) {
         if (coload_ir_is_waiting(e->plan, e->block, block) || (count > 0 && block == targets[0]) ||
             (count > 1 && block == targets[1]))
             continue;
-        coload_emit_write(e, e->blocks[block->id].arrivals, NULL);
+        coload_emit_write(e, arrivals_at(e, block), NULL);
         for (const ir_value *phi = block->first; phi->op == IR_PHI; phi = phi->next)
             coload_emit_write_phi(e, phi, NULL, NULL);
     }
@@ -205,6 +223,17 @@ static void emit_value(emitter *e, const ir_value *value) {
     }
 }
 
+/* LLVM's schedulers take quadratic time in a basic block, and it merges blocks again unless a branch that it
+ * cannot see through parts them. */
+static void cut_block(const emitter *e) {
+    LLVMValueRef zero =
+        coload_emit_asm(e, coload_emit_int_type(e, 32), "xorl $0,$0", "=r,~{flags}", true, NULL, 0);
+    LLVMBasicBlockRef rest = coload_emit_if(e, coload_emit_test(e, LLVMIntNE, zero, 0), RARE, "never");
+    coload_emit_intrinsic(e, "llvm.trap", NULL, 0, NULL, 0);
+    LLVMBuildUnreachable(e->builder);
+    LLVMPositionBuilderAtEnd(e->builder, rest);
+}
+
 static void emit_block(emitter *e, const ir_block *block) {
     const ir_flow *flow = flow_of(e, block);
     e->block = block;
@@ -216,8 +245,19 @@ static void emit_block(emitter *e, const ir_block *block) {
         e->mask = LLVMBuildAnd(e->builder, e->mask, coload_emit_read(e, e->live), "");
     if (flow->guarded)
         skip_if_empty(e, flow->waiting_count ? EITHER : ALMOST_SURE);
-    IR_FOR_VALUES (value, block)
+    unsigned weight = 0;
+    IR_FOR_VALUES (value, block) {
+        weight += value->op == IR_BARRIER ? 64 : coload_ir_is(value->op, IR_IS_MEMORY) ? 4 * value->count : 1;
+        if (weight > LONGEST_STRETCH && value->op != IR_PHI) {
+            cut_block(e);
+            weight = 0;
+        }
         emit_value(e, value);
+    }
+    if (!coload_ir_is_header(block))
+        release_variables(e, block);
+    if (coload_ir_is_latch(block))
+        release_variables(e, block->loop->header);
 }
 
 /* ---- Functions ---- */
@@ -230,9 +270,6 @@ static void declare_blocks(emitter *e) {
         char name[16];
         snprintf(name, sizeof name, "b%u_", block->id);
         e->blocks[block->id].start = coload_emit_new_block(e, name);
-        e->blocks[block->id].arrivals = coload_emit_variable(e, e->mask_type, "arrivals");
-        for (const ir_value *phi = block->first; phi->op == IR_PHI; phi = phi->next)
-            coload_emit_declare_phi(e, phi);
     }
     e->finish = coload_emit_new_block(e, "finish");
 }
@@ -292,6 +329,7 @@ static void emit_function(emitter *e, const ir_plan *plan) {
     e->plan = plan;
     e->function = e->functions[plan->function->id];
     e->scratch = NULL;
+    e->spare_count = 0;
     LLVMBasicBlockRef variables = coload_emit_new_block(e, "variables"),
                       start = coload_emit_new_block(e, "start");
     LLVMPositionBuilderAtEnd(e->prologue, variables);

@@ -200,8 +200,26 @@ LLVMValueRef coload_emit_asm(const emitter *e, LLVMTypeRef result, const char *t
 
 /* ---- Memory ---- */
 
-LLVMValueRef coload_emit_variable(const emitter *e, LLVMTypeRef type, const char *name) {
+/* LLVM's time to put a variable in registers grows with the whole function, so there should be few. */
+LLVMValueRef coload_emit_variable(emitter *e, LLVMTypeRef type, const char *name) {
+    for (size_t i = e->spare_count; i-- > 0;) {
+        LLVMValueRef spare = e->spares[i];
+        if (LLVMGetAllocatedType(spare) == type) {
+            e->spares[i] = e->spares[--e->spare_count];
+            return spare;
+        }
+    }
     return LLVMBuildAlloca(e->prologue, type, name);
+}
+
+void coload_emit_release(emitter *e, LLVMValueRef variable) {
+    if (e->spare_count < COLOAD_COUNT(e->spares))
+        e->spares[e->spare_count++] = variable;
+}
+
+LLVMValueRef coload_emit_take(emitter *e, LLVMValueRef variable) {
+    coload_emit_release(e, variable);
+    return coload_emit_read(e, variable);
 }
 
 LLVMValueRef coload_emit_read(const emitter *e, LLVMValueRef variable) {

@@ -214,6 +214,17 @@ void coload_emit_declare_phi(emitter *e, const ir_value *phi) {
     }
 }
 
+void coload_emit_release_phi(emitter *e, const ir_value *phi) {
+    ir_shape shape = coload_emit_shape(e, phi);
+    const held *slots = e->values[phi->id].slots;
+    for (unsigned i = 0; i < part_count(shape, phi); i++)
+        coload_emit_release(e, slots->parts[i]);
+    if (shape.doubt) {
+        coload_emit_release(e, slots->wrapped);
+        coload_emit_release(e, slots->error);
+    }
+}
+
 void coload_emit_read_phi(emitter *e, const ir_value *phi) {
     ir_shape shape = coload_emit_shape(e, phi);
     held *own = &e->values[phi->id];

@@ -95,7 +95,7 @@ rare_request coload_emit_begin_rare(emitter *e, LLVMValueRef condition, const ch
 void coload_emit_end_rare(emitter *e, rare_request rare) {
     coload_emit_write(e, rare.active, e->mask);
     coload_emit_end_if(e, rare.after);
-    e->mask = coload_emit_read(e, rare.active);
+    e->mask = coload_emit_take(e, rare.active);
 }
 
 void coload_emit_poll(emitter *e) {
