@@ -26,7 +26,7 @@ static cpu_stream *stream_of(void *device, void *stream) {
 /* ---- Forks ---- */
 
 static void before_fork(void) {
-    coload_cpu_modules_before_fork();
+    coload_cpu_modules_lock();
     coload_cpu_pool_before_fork();
     coload_cpu_heap_lock();
     coload_cpu_faults_lock();
@@ -40,7 +40,7 @@ static void after_fork(bool in_child) {
         coload_cpu_streams_drop_work();
     }
     coload_cpu_pool_after_fork();
-    coload_cpu_modules_after_fork(in_child);
+    coload_cpu_modules_unlock();
 }
 
 static void after_fork_in_parent(void) {

@@ -1,5 +1,5 @@
 /* Each kernel has a list of variants that only grows, so launches search it without a lock. Compiling holds
- * the kernel's own lock: other kernels compile meanwhile, and no shape is compiled twice. */
+ * the kernel's lock: other kernels compile meanwhile, and no shape is compiled twice. */
 #include "backend/cpu/module.h"
 
 #include "object/ptx/ptx.h"
@@ -22,7 +22,7 @@ typedef struct variant {
 struct cpu_kernel {
     cpu_module *module;
     size_t index;
-    pthread_mutex_t compiling;
+    pthread_mutex_t *compiling;
     _Atomic(variant *) variants;
     cpu_kernel *next;
 };
@@ -37,18 +37,18 @@ struct cpu_module {
     cpu_kernel *kernels; /* those that have been asked for */
 };
 
-static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+/* Kernels share these in turn. A fork must take them all, which it could not do with one for each kernel. */
+static pthread_mutex_t compile_locks[32] = {[0 ... 31] = PTHREAD_MUTEX_INITIALIZER};
+static atomic_uint next_compile_lock;
 
-void coload_cpu_modules_before_fork(void) {
-    pthread_rwlock_wrlock(&fork_lock);
+void coload_cpu_modules_lock(void) {
+    for (size_t i = 0; i < COLOAD_COUNT(compile_locks); i++)
+        pthread_mutex_lock(&compile_locks[i]);
 }
 
-/* The lock knows its writer by a thread id, which the child does not share. */
-void coload_cpu_modules_after_fork(bool in_child) {
-    if (in_child)
-        fork_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    else
-        pthread_rwlock_unlock(&fork_lock);
+void coload_cpu_modules_unlock(void) {
+    for (size_t i = 0; i < COLOAD_COUNT(compile_locks); i++)
+        pthread_mutex_unlock(&compile_locks[i]);
 }
 
 coload_status coload_cpu_module_load(const cpu_compiler *compiler, cpu_heap *heap,
@@ -91,7 +91,6 @@ void coload_cpu_module_unload(cpu_module *module) {
             next = compiled->next;
             destroy_variant(compiled);
         }
-        pthread_mutex_destroy(&kernel->compiling);
         free(kernel);
     }
     coload_cpu_region_release(&module->data_region);
@@ -112,7 +111,7 @@ coload_status coload_cpu_module_kernel(cpu_module *module, size_t index, coload_
     if (!kernel)
         return coload_fail_memory();
     *kernel = (cpu_kernel){.module = module, .index = index, .next = module->kernels};
-    pthread_mutex_init(&kernel->compiling, NULL);
+    kernel->compiling = &compile_locks[next_compile_lock++ % COLOAD_COUNT(compile_locks)];
     module->kernels = kernel;
     uint32_t max_threads = info->max_threads ? info->max_threads : CPU_MAX_BLOCK_THREADS;
     *out_kernel = (coload_backend_kernel){
@@ -180,11 +179,9 @@ coload_status coload_cpu_kernel_program(cpu_kernel *kernel, const uint32_t block
                                         const cpu_program **out_program) {
     if ((*out_program = find_program(kernel, block)))
         return COLOAD_OK;
-    pthread_rwlock_rdlock(&fork_lock);
-    pthread_mutex_lock(&kernel->compiling);
+    pthread_mutex_lock(kernel->compiling);
     coload_status status = find_program(kernel, block) ? COLOAD_OK : add_variant(kernel, block);
-    pthread_mutex_unlock(&kernel->compiling);
-    pthread_rwlock_unlock(&fork_lock);
+    pthread_mutex_unlock(kernel->compiling);
     *out_program = find_program(kernel, block);
     return status;
 }

@@ -20,8 +20,8 @@ coload_status coload_cpu_module_kernel(cpu_module *module, size_t index, coload_
 coload_status coload_cpu_kernel_program(cpu_kernel *kernel, const uint32_t block[3],
                                         const cpu_program **out_program);
 
-/* A fork waits for compilations, whose locks the child could never release. */
-void coload_cpu_modules_before_fork(void);
-void coload_cpu_modules_after_fork(bool in_child);
+/* Holds off compilations across a fork, since the child could never release LLVM's locks. */
+void coload_cpu_modules_lock(void);
+void coload_cpu_modules_unlock(void);
 
 #endif
