@@ -78,6 +78,13 @@ static bool grow_local(cpu_block *block, size_t size) {
     return block->local != NULL;
 }
 
+/* A masked vector access whose idle lanes fall on a page that is not present costs hundreds of cycles. */
+static void touch_shared(cpu_block *block, size_t used) {
+    volatile uint8_t *start = block->abi.shared - COLOAD_SHARED_PADDING;
+    for (; block->shared_touched < used + 2 * COLOAD_SHARED_PADDING; block->shared_touched += CPU_PAGE)
+        start[block->shared_touched] = 0;
+}
+
 cpu_block *coload_cpu_block_create(bool is_home) {
     cpu_block *block = aligned_alloc(alignof(cpu_block), sizeof *block);
     if (!block)
@@ -125,6 +132,7 @@ bool coload_cpu_block_prepare(cpu_block *block, cpu_shift *shift) {
         (count * wave_local > block->local_capacity && !grow_local(block, count * wave_local)))
         return false;
 
+    touch_shared(block, (size_t)program->info->shared_bytes + launch->dynamic_shared);
     block->shift = shift;
     block->wave_count = count;
     block->full_lanes = coload_low_bits(wave_size);

@@ -101,7 +101,7 @@ typedef struct cpu_block {
 
     bool is_home;
     uint32_t wave_capacity;
-    size_t local_capacity;
+    size_t local_capacity, shared_touched;
     uint8_t *local;
     struct cpu_strand_copy *spare_copies;
     cpu_region stack_region, shared_region, local_region;

@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     /* A run is long enough to make claiming cheap and prefetching work, and no longer: all of it may have to
@@ -23,6 +24,8 @@ enum {
     /* How long blocks may stand still, or poll without ending, before others are let in. */
     STUCK_NANOSECONDS = 200000,
     POLLING_NANOSECONDS = 20000000,
+    NAP_AFTER_NANOSECONDS = 2000000,
+    NAP_NANOSECONDS = 50000,
     ARGUMENT_PADDING = 64, /* for vector loads */
 };
 
@@ -112,18 +115,19 @@ static void add_resident(resident_list *residents, cpu_block *block) {
     residents->count++;
 }
 
-/* Grows by a fraction, so that a barrier across thousands of blocks takes a few dozen steps. */
-static void admit_blocks(cpu_shift *shift, resident_list *residents) {
-    for (uint32_t wanted = 1 + residents->count / 4; wanted > 0; wanted--) {
+/* Grows by a fraction, so that a barrier across thousands of blocks takes a few dozen steps. False if there
+ * was no block to start, or no place for one. */
+static bool admit_blocks(cpu_shift *shift, resident_list *residents) {
+    for (uint32_t admitted = 0, wanted = 1 + residents->count / 4; admitted < wanted; admitted++) {
         cpu_block *block = find_place(shift, residents);
         if (!block)
-            return;
-        if (!run_new_blocks(shift, block)) {
+            return admitted > 0;
+        if (run_new_blocks(shift, block))
+            add_resident(residents, block);
+        else
             give_up_place(shift, residents, block);
-            return;
-        }
-        add_resident(residents, block);
     }
+    return true;
 }
 
 /* Gives each resident a turn, and returns the best that any of them did. */
@@ -153,20 +157,21 @@ static void run_residents(cpu_shift *shift) {
     while (residents.count > 0) {
         cpu_progress progress = visit_residents(shift, &residents);
         uint64_t now = coload_cpu_nanoseconds();
-        if (progress == CPU_BLOCK_ENDED) {
-            last_change = last_movement = now;
-            continue;
-        }
-        if (progress == CPU_BLOCK_POLLING)
-            last_movement = now;
-        else
+        if (progress == CPU_BLOCK_ENDED)
+            last_change = now;
+        if (progress == CPU_BLOCK_STUCK)
             atomic_store_explicit(&shift->launch->has_waited, true, memory_order_relaxed);
-        if (now - last_movement >= STUCK_NANOSECONDS || now - last_change >= POLLING_NANOSECONDS) {
-            admit_blocks(shift, &residents);
-            /* What the blocks wait for may be up to a thread that needs this processor. */
-            sched_yield();
+        else
+            last_movement = now;
+        if (now - last_movement < STUCK_NANOSECONDS && now - last_change < POLLING_NANOSECONDS)
+            continue;
+        /* With no block to let in, it is up to another thread, which may need this processor. */
+        if (admit_blocks(shift, &residents))
             last_change = last_movement = coload_cpu_nanoseconds();
-        }
+        else if (now - last_movement < NAP_AFTER_NANOSECONDS)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
 }
 

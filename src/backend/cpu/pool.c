@@ -20,6 +20,7 @@ enum {
     EXTRA_THREADS = 128, /* beyond the width, for streams that run at the same time */
     RECRUITS = 2,
     SPIN_NANOSECONDS = 30000,
+    YIELD_BACKOFF = 16,
     MAX_DEFERRED_WAKES = 8,
 };
 
@@ -74,15 +75,28 @@ bool coload_cpu_gate_is_open(cpu_gate *gate) {
     return atomic_load_explicit(&gate->state, memory_order_acquire) == GATE_OPEN;
 }
 
-/* On a busy machine two threads that take turns tend to end up on one processor, where the one that spins
- * only delays the other. So a thread does not spin if its last gate was opened from its own processor. */
+/* Threads that take turns may share a processor, where one that spins only delays the other. Yielding is then
+ * twice as fast as sleeping, unless a third thread takes the processor for a whole time slice; after that has
+ * happened, this thread does not yield for many times as long. */
+static void linger(cpu_gate *gate, bool shares_processor) {
+    static _Thread_local uint64_t next_yield;
+    uint64_t start = coload_cpu_nanoseconds(), waited = 0;
+    if (shares_processor && start < next_yield)
+        return;
+    while (!coload_cpu_gate_is_open(gate) && waited < SPIN_NANOSECONDS) {
+        if (shares_processor)
+            sched_yield();
+        else
+            __builtin_ia32_pause();
+        waited = coload_cpu_nanoseconds() - start;
+    }
+    if (shares_processor && waited > 2 * SPIN_NANOSECONDS)
+        next_yield = start + YIELD_BACKOFF * waited;
+}
+
 void coload_cpu_gate_wait(cpu_gate *gate) {
     static _Thread_local bool shares_processor;
-    if (!shares_processor) {
-        uint64_t deadline = coload_cpu_nanoseconds() + SPIN_NANOSECONDS;
-        while (!coload_cpu_gate_is_open(gate) && coload_cpu_nanoseconds() < deadline)
-            __builtin_ia32_pause();
-    }
+    linger(gate, shares_processor);
     while (!coload_cpu_gate_is_open(gate)) {
         unsigned shut = GATE_SHUT;
         atomic_compare_exchange_strong(&gate->state, &shut, GATE_HAS_SLEEPER);
