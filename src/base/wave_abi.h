@@ -97,6 +97,9 @@ typedef struct coload_block {
     /* Takes the wave in rdi, and preserves every register but the flags. */
     void (*suspend)(void);
     coload_wave *last;
+    /* Where a cooperative launch keeps its grid's barrier, as the low and the high half of an address; else
+     * 0. */
+    uint32_t workspace[2];
     coload_wave scheduler;
 } coload_block;
 

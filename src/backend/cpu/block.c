@@ -141,6 +141,8 @@ bool coload_cpu_block_prepare(cpu_block *block, cpu_shift *shift) {
     block->abi.module = program->module;
     memcpy(block->abi.grid, launch->grid, sizeof launch->grid);
     block->abi.dynamic_shared = launch->dynamic_shared;
+    uint64_t workspace = launch->cooperative ? (uintptr_t)launch->workspace : 0;
+    memcpy(block->abi.workspace, &workspace, sizeof workspace);
     block->abi.worker = shift->seat;
     block->abi.workers = coload_cpu_pool_width();
     block->abi.suspend =

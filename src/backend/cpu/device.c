@@ -163,6 +163,15 @@ static coload_status launch(void *device, void *kernel, const coload_launch_requ
     return coload_cpu_enqueue_launch(stream_of(device, request->stream), program, request);
 }
 
+static coload_status occupancy(void *device, void *kernel, const coload_launch_request *request,
+                               uint32_t *out_blocks) {
+    (void)device;
+    (void)kernel;
+    (void)request;
+    *out_blocks = coload_cpu_occupancy();
+    return COLOAD_OK;
+}
+
 /* ---- Memory, whose kinds are all alike here ---- */
 
 static coload_status memory_alloc(void *device, coload_memory_kind kind, size_t size, void **out_address) {
@@ -263,6 +272,7 @@ const coload_backend coload_cpu_backend = {
     .image_variable = image_variable,
     .warm_up = warm_up,
     .launch = launch,
+    .occupancy = occupancy,
     .memory_alloc = memory_alloc,
     .memory_free = memory_free,
     .memory_copy = memory_copy,

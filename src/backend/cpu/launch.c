@@ -2,7 +2,8 @@
  *
  * A block may spin until a later one has run, which works on a GPU as long as both fit on it at once. So when
  * a thread's blocks get nowhere, it makes more of them resident, each with stacks and shared memory of its
- * own, and visits them in turn. */
+ * own, and visits them in turn. A cooperative launch says beforehand that this will be needed: each thread
+ * claims an even share, and makes it resident without delay. */
 #include "backend/cpu/launch.h"
 
 #include "backend/cpu/block.h"
@@ -21,6 +22,8 @@ enum {
     /* What an H100 holds: 64 waves on each of 132 multiprocessors, in blocks that count as two at least. */
     MAX_EXTRA_WAVES = 64 * 132,
     LEAST_WAVES = 2,
+    /* Room for a grid that was sized for a GPU. Programs that fill the device gain nothing from more. */
+    COOPERATIVE_BLOCKS = MAX_EXTRA_WAVES / CPU_MAX_WAVES,
     /* How long blocks may stand still, or poll without ending, before others are let in. */
     STUCK_NANOSECONDS = 200000,
     POLLING_NANOSECONDS = 20000000,
@@ -36,17 +39,28 @@ typedef struct resident_list {
     bool home_is_free;
 } resident_list;
 
+uint32_t coload_cpu_occupancy(void) {
+    return (COOPERATIVE_BLOCKS - 1) / coload_cpu_pool_width() + 1;
+}
+
+static uint64_t run_length(cpu_launch *launch, uint64_t blocks_left) {
+    uint32_t width = launch->task.job.width;
+    if (launch->cooperative)
+        return (launch->block_count - 1) / width + 1;
+    /* Where each block waits for the one before it, runs would only make the threads take turns. */
+    if (atomic_load_explicit(&launch->has_waited, memory_order_relaxed))
+        return 1;
+    const uint32_t *shape = launch->program->block;
+    uint64_t longest = COLOAD_MIN(MAX_CLAIMED_THREADS / (shape[0] * shape[1] * shape[2]), MAX_CLAIMED_BLOCKS);
+    return COLOAD_MAX(1, COLOAD_MIN(blocks_left / (4 * width), longest));
+}
+
 static bool claim(cpu_shift *shift) {
     cpu_launch *launch = shift->launch;
     uint64_t claimed = atomic_load_explicit(&launch->claimed, memory_order_relaxed);
     if (claimed >= launch->block_count)
         return false;
-    const uint32_t *shape = launch->program->block;
-    uint64_t longest = COLOAD_MIN(MAX_CLAIMED_THREADS / (shape[0] * shape[1] * shape[2]), MAX_CLAIMED_BLOCKS);
-    uint64_t share = (launch->block_count - claimed) / (4 * launch->task.job.width);
-    /* Where each block waits for the one before it, runs would only make the threads take turns. */
-    bool singly = atomic_load_explicit(&launch->has_waited, memory_order_relaxed);
-    uint64_t length = singly ? 1 : COLOAD_MAX(1, COLOAD_MIN(share, longest));
+    uint64_t length = run_length(launch, launch->block_count - claimed);
     uint64_t first = atomic_fetch_add_explicit(&launch->claimed, length, memory_order_relaxed);
     if (first >= launch->block_count)
         return false;
@@ -81,13 +95,30 @@ static uint32_t block_cost(const cpu_shift *shift) {
     return COLOAD_MAX(shift->worker->home->wave_count, LEAST_WAVES);
 }
 
+/* Making a place takes dozens of system calls, so a thread keeps as many as a cooperative launch needs. */
 static void give_up_place(cpu_shift *shift, resident_list *residents, cpu_block *block) {
-    if (block == shift->worker->home) {
+    cpu_worker *worker = shift->worker;
+    if (block == worker->home) {
         residents->home_is_free = true;
+        return;
+    }
+    atomic_fetch_sub(&shift->launch->extra_waves, block_cost(shift));
+    if (block && worker->spare_count < coload_cpu_occupancy()) {
+        block->next = worker->spares;
+        worker->spares = block;
+        worker->spare_count++;
     } else {
         coload_cpu_block_destroy(block);
-        atomic_fetch_sub(&shift->launch->extra_waves, block_cost(shift));
     }
+}
+
+static cpu_block *take_spare(cpu_worker *worker) {
+    cpu_block *block = worker->spares;
+    if (!block)
+        return coload_cpu_block_create(false);
+    worker->spares = block->next;
+    worker->spare_count--;
+    return block;
 }
 
 /* Blocks that this thread has claimed get a place beyond the limit, since nobody else will start them. */
@@ -101,10 +132,12 @@ static cpu_block *find_place(cpu_shift *shift, resident_list *residents) {
         return shift->worker->home;
     }
     bool fits = atomic_fetch_add(&launch->extra_waves, block_cost(shift)) < MAX_EXTRA_WAVES;
-    cpu_block *block = fits || has_claim ? coload_cpu_block_create(false) : NULL;
+    cpu_block *block = fits || has_claim ? take_spare(shift->worker) : NULL;
     if (block && coload_cpu_block_prepare(block, shift))
         return block;
     give_up_place(shift, residents, block);
+    if (launch->cooperative && has_claim)
+        coload_cpu_block_fail_memory(shift->worker->home);
     return NULL;
 }
 
@@ -119,6 +152,8 @@ static void add_resident(resident_list *residents, cpu_block *block) {
  * was no block to start, or no place for one. */
 static bool admit_blocks(cpu_shift *shift, resident_list *residents) {
     for (uint32_t admitted = 0, wanted = 1 + residents->count / 4; admitted < wanted; admitted++) {
+        if (admitted > 0 && shift->launch->cooperative && shift->next == shift->end)
+            break;
         cpu_block *block = find_place(shift, residents);
         if (!block)
             return admitted > 0;
@@ -149,6 +184,17 @@ static cpu_progress visit_residents(cpu_shift *shift, resident_list *residents) 
     return best;
 }
 
+/* The times are since any resident block last got anywhere, and since one last started or ended. */
+static bool needs_more_blocks(const cpu_shift *shift, uint64_t stuck, uint64_t polling) {
+    const cpu_launch *launch = shift->launch;
+    if (launch->cooperative && shift->next < shift->end)
+        return true;
+    /* A share that is taken from a thread on its way stays taken until the kernel ends. */
+    bool would_take_share = launch->cooperative && launch->claimed < launch->block_count;
+    return stuck >= (would_take_share ? NAP_AFTER_NANOSECONDS : STUCK_NANOSECONDS) ||
+           polling >= POLLING_NANOSECONDS;
+}
+
 /* The block in the thread's home has to wait. Returns when it, and all that were let in, have ended. */
 static void run_residents(cpu_shift *shift) {
     resident_list residents = {.end = &residents.first};
@@ -163,7 +209,7 @@ static void run_residents(cpu_shift *shift) {
             atomic_store_explicit(&shift->launch->has_waited, true, memory_order_relaxed);
         else
             last_movement = now;
-        if (now - last_movement < STUCK_NANOSECONDS && now - last_change < POLLING_NANOSECONDS)
+        if (!needs_more_blocks(shift, now - last_movement, now - last_change))
             continue;
         /* With no block to let in, it is up to another thread, which may need this processor. */
         if (admit_blocks(shift, &residents))
@@ -210,6 +256,7 @@ coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *p
     memcpy(launch->grid, request->grid, sizeof launch->grid);
     launch->dynamic_shared = request->shared_bytes;
     launch->block_count = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    launch->cooperative = request->cooperative;
     launch->task.kind = CPU_TASK_KERNEL;
     launch->task.job.run = run_launch;
     launch->task.job.width = (uint32_t)COLOAD_MIN(launch->block_count, coload_cpu_pool_width());

@@ -28,9 +28,11 @@ typedef struct cpu_launch {
     const cpu_program *program;
     uint32_t grid[3], dynamic_shared;
     uint64_t block_count;
+    bool cooperative;
     atomic_bool has_waited; /* some block has waited for another */
     atomic_uint extra_waves;
     alignas(64) _Atomic uint64_t claimed;
+    alignas(64) uint32_t workspace[16]; /* for cooperative_groups, which counts arrivals in it */
     alignas(64) uint8_t arguments[];
 } cpu_launch;
 
@@ -44,6 +46,9 @@ typedef struct cpu_shift {
     uint32_t patience; /* with lanes that keep their wave's other lanes waiting; see scheduler.c */
     cpu_text output;
 } cpu_shift;
+
+/* How many blocks for each of the pool's threads a cooperative launch may have. */
+uint32_t coload_cpu_occupancy(void);
 
 /* The program must live until the stream has passed the launch. */
 coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *program,

@@ -124,6 +124,10 @@ static int start_without_signals(pool_thread *thread) {
 
 static void destroy_thread(pool_thread *thread) {
     coload_cpu_block_destroy(thread->worker.home);
+    for (cpu_block *spare = thread->worker.spares, *next; spare; spare = next) {
+        next = spare->next;
+        coload_cpu_block_destroy(spare);
+    }
     coload_cpu_catcher_destroy(&thread->worker.catcher);
     free(thread);
 }

@@ -10,6 +10,8 @@
 typedef struct cpu_worker {
     cpu_catcher catcher;
     struct cpu_block *home; /* where its blocks run, unless one of them waits for another */
+    struct cpu_block *spares;
+    uint32_t spare_count;
 } cpu_worker;
 
 /* Work that up to `width` threads share. The first is guaranteed; others join when they are free. */

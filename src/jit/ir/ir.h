@@ -42,6 +42,8 @@ typedef enum ir_special {
     IR_GRID_Y,
     IR_GRID_Z,
     IR_DYNAMIC_SHARED,
+    IR_WORKSPACE_LOW,
+    IR_WORKSPACE_HIGH,
     IR_WORKER,
     IR_WORKERS,
 } ir_special;

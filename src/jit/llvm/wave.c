@@ -29,6 +29,8 @@ void coload_emit_load_state(emitter *e, LLVMValueRef wave) {
         [IR_GRID_Y] = offsetof(coload_block, grid[1]),
         [IR_GRID_Z] = offsetof(coload_block, grid[2]),
         [IR_DYNAMIC_SHARED] = offsetof(coload_block, dynamic_shared),
+        [IR_WORKSPACE_LOW] = offsetof(coload_block, workspace[0]),
+        [IR_WORKSPACE_HIGH] = offsetof(coload_block, workspace[1]),
         [IR_WORKER] = offsetof(coload_block, worker),
         [IR_WORKERS] = offsetof(coload_block, workers),
     };

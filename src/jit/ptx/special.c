@@ -83,6 +83,8 @@ static const struct {
     {"%nwarpid", constant, WARPS_PER_MULTIPROCESSOR, SCALAR},
     {"%smid", special, IR_WORKER, SCALAR},
     {"%nsmid", special, IR_WORKERS, SCALAR},
+    {"%envreg1", special, IR_WORKSPACE_HIGH, SCALAR},
+    {"%envreg2", special, IR_WORKSPACE_LOW, SCALAR},
     {"%lanemask_eq", lane_mask, IR_EQUAL, SCALAR},
     {"%lanemask_lt", lane_mask, IR_LESS, SCALAR},
     {"%lanemask_le", lane_mask, IR_LESS | IR_EQUAL, SCALAR},
@@ -104,7 +106,7 @@ static const struct {
     {"%cluster_ctarank %gridid %current_graph_exec "
      "%pm0 %pm1 %pm2 %pm3 %pm4 %pm5 %pm6 %pm7 %pm0_64 %pm1_64 %pm2_64 %pm3_64 %pm4_64 %pm5_64 %pm6_64 "
      "%pm7_64 "
-     "%envreg0 %envreg1 %envreg2 %envreg3 %envreg4 %envreg5 %envreg6 %envreg7 %envreg8 %envreg9 %envreg10 "
+     "%envreg0 %envreg3 %envreg4 %envreg5 %envreg6 %envreg7 %envreg8 %envreg9 %envreg10 "
      "%envreg11 %envreg12 %envreg13 %envreg14 %envreg15 %envreg16 %envreg17 %envreg18 %envreg19 %envreg20 "
      "%envreg21 %envreg22 %envreg23 %envreg24 %envreg25 %envreg26 %envreg27 %envreg28 %envreg29 %envreg30 "
      "%envreg31",
