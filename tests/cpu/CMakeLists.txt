@@ -6,6 +6,10 @@ coload_compile_kernel(kernels/kernels.c sm_80 kernels.ptx)
 add_executable(cpu_tests faults.c main.c scheduler.c services.c settings.c streams.c kernels.ptx)
 target_link_libraries(cpu_tests PRIVATE coload PkgConfig::CMOCKA Threads::Threads)
 add_dependencies(cpu_tests coload-jit)
+string(TOUPPER "${COLOAD_SANITIZE}" sanitizers)
+string(REGEX MATCHALL "ADDRESS|THREAD" sanitizers "${sanitizers}")
+list(TRANSFORM sanitizers PREPEND SANITIZED_)
+target_compile_definitions(cpu_tests PRIVATE ${sanitizers})
 set_source_files_properties(services.c PROPERTIES COMPILE_OPTIONS -Wno-missing-braces)
 
 # With one thread nothing makes progress by luck; with several, threads race even on a small machine.

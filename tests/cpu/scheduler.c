@@ -105,6 +105,26 @@ TEST(as_many_blocks_as_an_h100_holds_wait_for_each_other) {
     }
 }
 
+TEST(a_cooperative_launch_has_a_barrier_across_its_grid) {
+    enum { THREADS = 1024, TURNS = 4 };
+    coload_launch_shape shape = {
+        .size = sizeof shape, .block = {THREADS}, .flags = COLOAD_LAUNCH_COOPERATIVE};
+    uint32_t each = 0;
+    OK(coload_kernel_occupancy(kernel_named("rotate_grid"), &shape, &each));
+    const uint32_t grids[] = {each * coload_device_describe(device)->multiprocessors, 7, 1};
+    assert_true(grids[0] >= 264);
+    unsigned *values = buffer(grids[0] * THREADS * 4);
+    for (size_t i = 0; i < COUNT(grids); i++) {
+        shape.grid[0] = grids[i];
+        RUN("rotate_grid", &shape, values, U32(TURNS));
+        for (unsigned thread = 0; thread < grids[i] * THREADS; thread++)
+            assert_int_equal(values[thread], (thread + 1000 * TURNS) % (grids[i] * THREADS));
+    }
+    shape.flags = 0;
+    START("rotate_grid", &shape, values, U32(TURNS));
+    FAULTS("executed a trap");
+}
+
 TEST(a_busy_block_waits_for_more_blocks_than_can_be_resident) {
     unsigned *finished = buffer(4), *tries = buffer(4);
     RUN("wait_for_the_rest", SHAPE(100000, 64), finished, tries);
@@ -134,6 +154,7 @@ int run_scheduler_tests(void) {
         cmocka_unit_test(threads_wait_for_later_lanes_waves_and_blocks),
         cmocka_unit_test(each_block_waits_for_the_one_before),
         cmocka_unit_test(as_many_blocks_as_an_h100_holds_wait_for_each_other),
+        cmocka_unit_test(a_cooperative_launch_has_a_barrier_across_its_grid),
         cmocka_unit_test(a_busy_block_waits_for_more_blocks_than_can_be_resident),
         cmocka_unit_test(a_blocks_multiprocessor_is_below_their_count),
     };

@@ -100,6 +100,37 @@ TEST(closing_gives_back_the_address_space) {
     assert_true(status_field("VmSize:") - kilobytes < CYCLES * 4096);
 }
 
+static void load_launch_and_unload(unsigned *out) {
+    static const char ptx[] =
+        ".version 7.0\n.target sm_52\n.address_size 64\n.global .u32 answer = 42;\n"
+        ".entry get(.param .u64 out) { .reg .u64 %out; .reg .u32 %value;\n"
+        "ld.param.u64 %out, [out]; ld.global.u32 %value, [answer]; st.u32 [%out], %value; }";
+    coload_module *loaded = NULL;
+    coload_kernel *kernel = NULL;
+    *out = 0;
+    OK(coload_module_load(device, ptx, sizeof ptx - 1, NULL, &loaded));
+    OK(coload_module_kernel(loaded, "get", &kernel));
+    OK(COLOAD_LAUNCH(kernel, SHAPE(1, 1), out));
+    coload_module_unload(loaded);
+    assert_int_equal(*out, 42);
+}
+
+TEST(ten_thousand_loads_do_not_grow_memory) {
+#if defined(SANITIZED_ADDRESS) || defined(SANITIZED_THREAD)
+    print_message("a sanitizer's heap grows by itself\n");
+    skip();
+#endif
+    open_device(NULL);
+    unsigned *out = buffer(4);
+    for (int i = 0; i < 100; i++)
+        load_launch_and_unload(out);
+    long kilobytes = status_field("RssAnon:");
+    for (int i = 0; i < 10000; i++)
+        load_launch_and_unload(out);
+    assert_in_range(status_field("RssAnon:"), 0, kilobytes + 128);
+    close_device(NULL);
+}
+
 int run_setting_tests(void) {
     const struct CMUnitTest settings[] = {
         cmocka_unit_test(the_pool_follows_the_affinity_unless_told_otherwise),
@@ -107,6 +138,7 @@ int run_setting_tests(void) {
         cmocka_unit_test(a_bad_setting_is_named),
         cmocka_unit_test(each_device_has_its_own_work_and_faults),
         cmocka_unit_test(closing_gives_back_the_address_space),
+        cmocka_unit_test(ten_thousand_loads_do_not_grow_memory),
     };
     return cmocka_run_group_tests(settings, NULL, NULL);
 }

@@ -141,7 +141,7 @@ static void expect_in_child(coload_status expected) {
 }
 
 TEST(a_child_keeps_the_device_but_not_its_unfinished_work) {
-#ifdef __SANITIZE_THREAD__
+#ifdef SANITIZED_THREAD
     print_message("ThreadSanitizer does not let the child of a fork start threads\n");
     skip();
 #endif

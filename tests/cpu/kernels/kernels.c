@@ -167,6 +167,33 @@ KERNEL grid_barrier(unsigned *arrived, unsigned *out, unsigned rounds) {
     out[BLOCK] = mine;
 }
 
+/* As cooperative_groups does it: the arrivals of one round add up to a flip of the counter's top bit. */
+static void sync_grid(void) {
+    unsigned high, low;
+    __asm__("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+    unsigned *workspace = (unsigned *)((unsigned long)high << 32 | low);
+    if (!workspace)
+        __builtin_trap();
+    SYNC();
+    if (THREAD == 0) {
+        FENCE();
+        unsigned before = ADD(&workspace[1], BLOCK == 0 ? 0x80000000 - (BLOCKS - 1) : 1);
+        while (!((before ^ *(volatile unsigned *)&workspace[1]) >> 31)) {
+        }
+    }
+    SYNC();
+}
+
+KERNEL rotate_grid(volatile unsigned *values, unsigned turns) {
+    unsigned value = INDEX, count = BLOCKS * __gpu_num_threads_x();
+    for (unsigned turn = 0; turn <= turns; turn++) {
+        values[INDEX] = value;
+        sync_grid();
+        value = values[(INDEX + 1000) % count];
+        sync_grid();
+    }
+}
+
 /* The first block outlasts all others. It polls through a barrier and counts, so it never stands quite still.
  */
 KERNEL wait_for_the_rest(unsigned *finished, unsigned *tries) {
