@@ -34,7 +34,8 @@ coload_kernel *kernel_named(const char *name) {
 }
 
 void *buffer(size_t size) {
-    assert_true(buffer_count < COUNT(buffers));
+    if (buffer_count >= COUNT(buffers))
+        abort();
     OK(coload_memory_alloc(device, COLOAD_MEMORY_MAPPED, size, &buffers[buffer_count]));
     return memset(buffers[buffer_count++], 0, size);
 }

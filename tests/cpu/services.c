@@ -23,10 +23,10 @@ static coload_status wait_and_end_capture(void) {
     coload_status status = coload_device_wait(device);
     dup2(real_stdout, STDOUT_FILENO);
     close(real_stdout);
+    memset(captured, 0, sizeof captured);
     ssize_t length = pread(capture_file, captured, sizeof captured - 1, 0);
     close(capture_file);
     assert_true(length >= 0);
-    captured[length] = '\0';
     return status;
 }
 

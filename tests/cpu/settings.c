@@ -69,10 +69,11 @@ TEST(each_device_has_its_own_work_and_faults) {
 
 static long status_field(const char *name) {
     FILE *file = fopen("/proc/self/status", "r");
-    assert_non_null(file);
+    if (!file)
+        abort();
     char line[256];
     long value = -1;
-    while (fgets(line, sizeof line, file))
+    while (value < 0 && fgets(line, sizeof line, file))
         if (strncmp(line, name, strlen(name)) == 0)
             value = strtol(line + strlen(name), NULL, 10);
     fclose(file);

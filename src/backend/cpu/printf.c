@@ -155,9 +155,10 @@ static void append_string(cpu_text *text, const conversion *how, argument_list *
 /* False if the type is not one of CUDA's. */
 static bool append_conversion(cpu_text *text, const conversion *how, argument_list *list) {
     if (how->type && strchr("diouxX", how->type)) {
-        uint64_t value = take(list, how->bits == 64 ? 8 : 4) & coload_low_bits(how->bits);
-        if (how->type == 'd' || how->type == 'i')
-            value = (uint64_t)coload_sign_extend(value, how->bits);
+        uint64_t value = take(list, how->bits == 64 ? 8 : 4);
+        bool is_signed = how->type == 'd' || how->type == 'i';
+        value =
+            is_signed ? (uint64_t)coload_sign_extend(value, how->bits) : value & coload_low_bits(how->bits);
         append_value(text, how, ".*ll", how->width, how->precision, (unsigned long long)value);
     } else if (how->type && strchr("eEfFgGaA", how->type)) {
         uint64_t bits = take(list, 8);

@@ -138,8 +138,14 @@ static void retire_head(cpu_stream *stream, cpu_stream **unblocked) {
     cpu_failure *own = task->failure;
     if (own == &no_memory)
         no_memory.reported = false;
-    pass_failure(&stream->failure, task->awaited ? task->awaited->failure : own);
-    release_failure(own);
+    if (task->awaited)
+        pass_failure(&stream->failure, task->awaited->failure);
+    if (is_pending(stream->failure)) {
+        release_failure(own);
+    } else {
+        release_failure(stream->failure);
+        stream->failure = own;
+    }
     release_mark(task->awaited);
     free(task);
 }
@@ -204,6 +210,7 @@ static cpu_failure *drain(cpu_stream *stream) {
     cpu_mark mark = {.task.kind = CPU_TASK_MARK, .references = 2};
     append(stream, &mark.task);
     wait_for_mark(&mark);
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): a mark that is reached has left its stream.
     return mark.failure;
 }
 
