@@ -96,6 +96,7 @@ static coload_status report(cpu_failure *failure) {
 
 static void release_mark(cpu_mark *mark) {
     if (mark && --mark->references == 0) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the mark holds a counted reference.
         release_failure(mark->failure);
         free(mark);
     }
