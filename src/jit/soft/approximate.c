@@ -8,13 +8,13 @@
 
 #include <math.h>
 
-/* 2^x from 0 to 1, which gives exactly 1 and 2 at the ends. */
+/* 2^x from -1/2 to 1/2. */
 static const float exp2_terms[] = {
-    1, 0x1.62e42cp-1F, 0x1.ebfd3ap-3F, 0x1.c68af6p-5F, 0x1.3cfd82p-7F, 0x1.47373ap-10F, 0x1.c4456ep-13F};
-/* log2(1 + x) / x, for 1 + x from the square root of 1/2 to that of 2. */
-static const float log2_terms[] = {0x1.715476p+0F,  -0x1.71546cp-1F, 0x1.ec7352p-2F,
-                                   -0x1.715f36p-2F, 0x1.26e348p-2F,  -0x1.e8e50ap-3F,
-                                   0x1.b836fcp-3F,  -0x1.ab39a4p-3F, 0x1.094594p-3F};
+    1, 0x1.62e430p-1F, 0x1.ebfbdcp-3F, 0x1.c6af7cp-5F, 0x1.3b2de0p-7F, 0x1.5f082ep-10F, 0x1.416b52p-13F};
+/* log2(1 + x) / x, for 1 + x from the square root of 1/2 to that of 2, less the float nearest log2(e). */
+static const float log2_terms[] = {0x1.49dd0ep-26F, -0x1.715470p-1F, 0x1.ec7096p-2F, -0x1.715afep-2F,
+                                   0x1.277ec6p-2F,  -0x1.eaa18ep-3F, 0x1.a2dd44p-3F, -0x1.881222p-3F,
+                                   0x1.7eb10ap-3F,  -0x1.c1eb36p-4F};
 /* sin(2 pi x) / x in powers of x^2, up to x = 1/4. The last bits are chosen so that the sine peaks at 1. */
 static const float sin_terms[] = {0x1.921fb6p+2F, -0x1.4abbf0p+5F, 0x1.466f38p+6F, -0x1.32e964p+6F,
                                   0x1.470370p+5F};
@@ -35,22 +35,21 @@ static ir_value *polynomial(ir_builder *b, ir_value *x, const float *terms, size
     return sum;
 }
 
-/* 2^n for a whole number n from -127, which gives zero, to 128, which gives infinity. */
-static ir_value *power_of_two(ir_builder *b, ir_value *n) {
-    return soft_shlk(b, soft_faddk(b, n, 0x1p23 + BIAS), FRACTION);
-}
-
 ir_value *coload_soft_exp2(ir_builder *b, ir_value *x, bool flushes) {
-    x = soft_limit_both_ways(b, x, flushes ? -BIAS : -152, BIAS + 1);
-    ir_value *whole = coload_ir_rounded(b, IR_FROUND, IR_DOWN, x, NULL, NULL);
+    const double rounder = 0x1.8p23; /* a sum with this has the nearest whole number in its low bits */
+    x = soft_limit(b, x, IR_GREATER, BIAS + 1);
+    ir_value *sum = soft_faddk(b, x, rounder);
+    ir_value *whole = soft_fsubk(b, sum, rounder);
     ir_value *power = polynomial(b, soft_fsub(b, x, whole), exp2_terms, COLOAD_COUNT(exp2_terms));
-    if (flushes)
-        return soft_fmul(b, power, power_of_two(b, whole));
-    /* A subnormal result takes two steps to reach. */
-    ir_value *tiny = soft_fcmpk(b, IR_LESS, x, 1 - BIAS);
-    whole = coload_ir_select(b, tiny, soft_faddk(b, whole, 32), whole);
-    power = coload_ir_select(b, tiny, soft_fmulk(b, power, 0x1p-32), power);
-    return soft_fmul(b, power, power_of_two(b, whole));
+    power = soft_add(b, power, soft_shlk(b, sum, FRACTION));
+    if (!flushes) {
+        /* A subnormal result takes two steps to reach. */
+        ir_value *subnormal = soft_fmulk(b, soft_addk(b, power, 32 << FRACTION), 0x1p-32);
+        power = coload_ir_select(b, soft_fcmpk(b, IR_LESS, x, 1 - BIAS), subnormal, power);
+    }
+    ir_value *in_range = soft_fcmpk(b, IR_GREATER | IR_EQUAL, x, flushes ? 1 - BIAS : -152);
+    ir_value *zero_or_nan = soft_limit(b, whole, IR_LESS, 0);
+    return coload_ir_select(b, in_range, power, zero_or_nan);
 }
 
 ir_value *coload_soft_log2(ir_builder *b, ir_value *x, bool flushes) {
@@ -67,8 +66,9 @@ ir_value *coload_soft_log2(ir_builder *b, ir_value *x, bool flushes) {
     ir_value *rest = soft_fsubk(b, soft_sub(b, normal, soft_shlk(b, exponent, FRACTION)), 1);
     if (tiny)
         exponent = coload_ir_select(b, tiny, soft_subk(b, exponent, 32), exponent);
-    ir_value *slope = polynomial(b, rest, log2_terms, COLOAD_COUNT(log2_terms));
-    ir_value *log = coload_ir_op3(b, IR_FMA, slope, rest, coload_ir_convert(b, IR_STOF, exponent, 32));
+    ir_value *tail = soft_fmul(b, rest, polynomial(b, rest, log2_terms, COLOAD_COUNT(log2_terms)));
+    ir_value *log = coload_ir_op3(b, IR_FMA, rest, number(b, M_LOG2E), tail);
+    log = soft_fadd(b, log, coload_ir_convert(b, IR_STOF, exponent, 32));
 
     log = coload_ir_select(b, soft_fcmpk(b, IR_EQUAL, x, INFINITY), x, log);
     log = coload_ir_select(b, soft_fcmpk(b, IR_EQUAL, x, 0), number(b, -INFINITY), log);

@@ -7,9 +7,9 @@
 
 #include "jit/ir/ir.h"
 
-/* Within 1.3 units in the last place, and exact for integers. */
+/* Within one unit in the last place, and exact for integers. */
 ir_value *coload_soft_exp2(ir_builder *b, ir_value *x, bool flushes);
-/* Within 2^-23 between 0.5 and 2, and that much of the result elsewhere. Exact for powers of two. */
+/* Within one unit in the last place, and exact for powers of two. */
 ir_value *coload_soft_log2(ir_builder *b, ir_value *x, bool flushes);
 /* Of an angle in whole turns. Within 2^-22, exact at quarter turns, and never larger than 1. */
 ir_value *coload_soft_sin(ir_builder *b, ir_value *turns);
