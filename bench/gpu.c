@@ -52,8 +52,7 @@ static void download(void) {
 }
 
 static void compare_copies(void) {
-    static const size_t kibibytes[] = {COPY_BYTES >> 10, 64 << 10, 16 << 10, 8 << 10,
-                                       4 << 10,          1 << 10,  64,       4};
+    static const size_t kibibytes[] = {COPY_BYTES >> 10, 64 << 10, 16 << 10, 1 << 10, 4};
     source = malloc(COPY_BYTES);
     destination = malloc(COPY_BYTES);
     verify(source && destination, "malloc");
@@ -107,19 +106,30 @@ static void update_and_replay(void) {
     replay();
 }
 
-static void compare_graphs(void) {
+static coload_module *record_graph(const char *bytes, size_t size, const char *name) {
     coload_module *module = NULL;
-    check(coload_module_load(device, one_image, one_image_size, NULL, &module));
-    check(coload_module_kernel(module, "add_1", &kernel));
-    check(coload_memory_set(device, buffer, 0, sizeof(unsigned)));
-    check(coload_graph_create(device, &graph));
+    check(coload_module_load(device, bytes, size, NULL, &module));
+    check(coload_module_kernel(module, name, &kernel));
+    check(coload_graph_seek(graph, 0));
     for (int i = 0; i < KERNELS; i++)
         record_step();
-    compare("A graph of 100 kernels, against cuLaunchKernel", launch_separately, replay, MAX_ROUNDS, 7);
+    return module;
+}
+
+static void compare_graphs(void) {
+    static const char empty[] =
+        ".version 7.0\n.target sm_52\n.address_size 64\n.entry empty(.param .u64 p) { ret; }";
+    check(coload_memory_set(device, buffer, 0, sizeof(unsigned)));
+    check(coload_graph_create(device, &graph));
+    coload_module *idle = record_graph(empty, sizeof empty - 1, "empty");
+    compare("A graph of 100 empty kernels, against cuLaunchKernel", launch_separately, replay, MAX_ROUNDS, 7);
+    coload_module *adding = record_graph(one_image, one_image_size, "add_1");
+    compare("The same, with kernels that add to one counter", launch_separately, replay, MAX_ROUNDS, 7);
     compare("The same, with one step updated each time", launch_separately, update_and_replay, MAX_ROUNDS, 0);
     verify(read_counter() == 4 * KERNELS * MAX_ROUNDS, "every kernel ran");
     coload_graph_destroy(graph);
-    coload_module_unload(module);
+    coload_module_unload(idle);
+    coload_module_unload(adding);
 }
 
 static void driver_allocate(void) {

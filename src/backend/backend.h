@@ -24,7 +24,8 @@ typedef struct coload_launch_request {
     uint32_t cluster[3];   /* all zero for none, as it always is unless the device has max_cluster_blocks */
     void *stream;
     /* The values, to be copied before `launch` returns: a pointer to each parameter or, if `arguments` is
-     * NULL, `packed_size` bytes that end with the last parameter. Warming up has neither. */
+     * NULL, `packed_size` bytes that end with the last parameter. A cooperative launch is never packed, and
+     * warming up has neither. */
     void *const *arguments;
     const void *packed;
     size_t packed_size;
@@ -43,7 +44,7 @@ typedef struct coload_step {
     union {
         struct {
             void *kernel;
-            coload_launch_request request; /* with packed arguments, and no stream */
+            coload_launch_request request; /* with `arguments`, and no stream */
         } launch;
         struct {
             void *to;
@@ -108,6 +109,8 @@ typedef struct coload_backend {
     coload_status (*memory_set)(void *device, void *stream, void *to, unsigned char byte, size_t size);
     /* Optional. With it, the runtime stages large copies between pageable and device memory. */
     coload_place (*memory_locate)(void *device, const void *address);
+    /* Goes with memory_locate: a copy to pageable memory and a wait for the device's own stream, in one. */
+    coload_status (*memory_read)(void *device, void *to, const void *from, size_t size);
 
     coload_status (*stream_create)(void *device, void **out_stream);
     /* Queued work still runs; this may wait for it. */

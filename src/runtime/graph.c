@@ -31,7 +31,7 @@ coload_status coload_graph_create(coload_device *device, coload_graph **out_grap
 
 static void discard_step(const coload_step *step) {
     if (step->kind == COLOAD_STEP_LAUNCH)
-        free((void *)step->launch.request.packed);
+        free((void *)step->launch.request.arguments);
 }
 
 static void discard_built(coload_graph *graph) {
@@ -120,20 +120,8 @@ static coload_status record(coload_graph *graph, const coload_step *step) {
 
 coload_status coload_graph_record_launch(coload_graph *graph, const coload_kernel *kernel,
                                          const coload_launch_request *request) {
-    const coload_kernel_info *info = kernel->info;
-    char *packed = calloc(1, (size_t)info->param_bytes + 1);
-    if (!packed)
-        return coload_fail_memory();
-    for (uint32_t i = 0; i < info->param_count; i++) {
-        const coload_param_info *param = &info->params[i];
-        memcpy(packed + param->offset,
-               request->arguments ? request->arguments[i] : (const char *)request->packed + param->offset,
-               param->size);
-    }
     coload_step step = {.kind = COLOAD_STEP_LAUNCH, .launch = {kernel->loaded.handle, *request}};
-    step.launch.request.arguments = NULL;
-    step.launch.request.packed = packed;
-    step.launch.request.packed_size = info->param_bytes;
+    COLOAD_TRY(coload_own_arguments(kernel->info, &step.launch.request));
     return record(graph, &step);
 }
 

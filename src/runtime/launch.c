@@ -2,6 +2,7 @@
  * comparisons here: no lock, no allocation and no copy of its arguments. */
 #include "runtime/runtime.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define DIMENSIONS(size) (size)[0], (size)[1], (size)[2]
@@ -206,6 +207,22 @@ coload_status coload_launch_checked(coload_kernel *kernel, const coload_launch_s
     return submit(kernel, shape->stream, &request);
 }
 
+coload_status coload_own_arguments(const coload_kernel_info *info, coload_launch_request *request) {
+    void **pointers = (void **)malloc(info->param_count * sizeof *pointers + info->param_bytes + 1);
+    if (!pointers)
+        return coload_fail_memory();
+    for (uint32_t i = 0; i < info->param_count; i++) {
+        const coload_param_info *param = &info->params[i];
+        const void *value =
+            request->arguments ? request->arguments[i] : (const char *)request->packed + param->offset;
+        pointers[i] = memcpy((char *)(pointers + info->param_count) + param->offset, value, param->size);
+    }
+    request->arguments = pointers;
+    request->packed = NULL;
+    request->packed_size = 0;
+    return COLOAD_OK;
+}
+
 /* The size of a C struct of the parameters, which may end in padding. */
 static size_t padded_size(const coload_kernel_info *info) {
     uint32_t alignment = 1;
@@ -228,5 +245,12 @@ coload_status coload_launch_packed(coload_kernel *kernel, const coload_launch_sh
     if (size > 0)
         COLOAD_REQUIRE(buffer);
     request.packed_size = info->param_bytes;
-    return submit(kernel, shape->stream, &request);
+    if (!request.cooperative)
+        return submit(kernel, shape->stream, &request);
+
+    /* Neither vendor takes packed arguments for a cooperative launch. */
+    COLOAD_TRY(coload_own_arguments(info, &request));
+    coload_status status = submit(kernel, shape->stream, &request);
+    free((void *)request.arguments);
+    return status;
 }

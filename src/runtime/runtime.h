@@ -83,6 +83,9 @@ void coload_staging_close(coload_device *device);
 /* Queues a step that has been checked, or records it if the stream is a recorder. */
 coload_status coload_stream_submit(coload_stream *stream, const coload_step *step);
 
+/* Gives a request its own copy of its arguments, as an array of pointers that the caller frees. */
+coload_status coload_own_arguments(const coload_kernel_info *info, coload_launch_request *request);
+
 /* Records a launch that has been checked, with a copy of its arguments. */
 coload_status coload_graph_record_launch(coload_graph *graph, const coload_kernel *kernel,
                                          const coload_launch_request *request);

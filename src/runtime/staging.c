@@ -10,9 +10,11 @@
 #include <string.h>
 
 enum {
-    MAX_LANES = 8,
-    SLOT_BYTES = 2 << 20,
-    BYTES_PER_LANE = 8 << 20, /* less would not pay for starting the thread */
+    MAX_LANES = 16,
+    SLOT_BYTES = 1 << 20,
+    STACK_BYTES = 1 << 20, /* small enough for the C library to keep all the stacks between copies */
+    SMALLEST_COPY = 16 << 20,
+    BYTES_PER_LANE = 4 << 20, /* less would not pay for starting the thread */
 };
 
 typedef struct staged_copy {
@@ -121,9 +123,14 @@ static bool run_lanes(lane *lanes, size_t count, staged_copy *copy) {
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     for (size_t i = 0; i < count; i++)
         lanes[i].copy = copy;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     size_t started = 1;
-    while (started < count && pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) == 0)
+    while (started < count &&
+           pthread_create(&lanes[started].thread, &attributes, run_lane, &lanes[started]) == 0)
         started++;
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     run_lane(&lanes[0]);
@@ -137,7 +144,7 @@ static bool run_lanes(lane *lanes, size_t count, staged_copy *copy) {
 
 static size_t lanes_for(size_t size) {
     cpu_set_t allowed;
-    if (size < 2 * BYTES_PER_LANE || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    if (size < SMALLEST_COPY || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return 0;
     return COLOAD_MIN(COLOAD_MIN(size / BYTES_PER_LANE, MAX_LANES), (size_t)CPU_COUNT(&allowed));
 }

@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 typedef struct pair {
     short low;
@@ -161,7 +161,8 @@ TEST(the_blocks_of_a_cooperative_launch_can_wait_for_each_other) {
     OK(coload_kernel_occupancy(kernel, &shape, &each));
     uint32_t blocks = each * coload_device_describe(device)->multiprocessors;
     size_t size = blocks * sizeof(unsigned);
-    unsigned *expected = test_malloc(size);
+    unsigned *expected = malloc(size);
+    assert_non_null(expected);
     for (uint32_t i = 0; i < blocks; i++)
         expected[i] = (i + 1) % blocks;
 
@@ -175,14 +176,15 @@ TEST(the_blocks_of_a_cooperative_launch_can_wait_for_each_other) {
         shape.grid[0] = blocks + 1;
         FAILS(COLOAD_LAUNCH(kernel, &shape, arrived, in, out), COLOAD_INVALID_ARGUMENT, "at once");
         shape.grid[0] = blocks;
-        OK(COLOAD_LAUNCH(kernel, &shape, arrived, in, out));
+        OK(coload_launch_packed(kernel, &shape, (const void *)(void *[]){arrived, in, out},
+                                3 * sizeof(void *)));
         OK(coload_graph_launch(graph, NULL));
         check_and_free(out, expected, size);
         check_and_free(in, NULL, size);
         check_and_free(arrived, &blocks, sizeof blocks);
     }
     coload_graph_destroy(graph);
-    test_free(expected);
+    free(expected);
 }
 
 TEST(refuses_clusters_and_flags_that_it_lacks) {

@@ -17,6 +17,7 @@
          gpu_module *module, const void *image, unsigned count, cuda_jit_option *options, void **values) \
     CALL(gpu_error, cuFuncSetAttribute, \
          gpu_function function, gpu_function_attribute attribute, int value) \
+    CALL(gpu_error, cuMemcpy, gpu_address to, gpu_address from, size_t size) \
     CALL(gpu_error, cuMemcpyAsync, gpu_address to, gpu_address from, size_t size, gpu_stream stream)
 
 /* Without these, coload does without what they are for. */

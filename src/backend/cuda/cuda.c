@@ -204,6 +204,11 @@ static coload_place memory_locate(void *device, const void *address) {
                                           : COLOAD_PLACE_OTHER;
 }
 
+static coload_status memory_read(void *device, void *to, const void *from, size_t size) {
+    COLOAD_GPU_RETURN(device, coload_cuda.cuMemcpy(to, (gpu_address)from, size), "read %zu bytes at %p", size,
+                      from);
+}
+
 gpu_error coload_cuda_prepare(const coload_gpu_device *device, coload_gpu_kernel *kernel,
                               const coload_launch_request *request,
                               cuda_attribute out_attributes[COLOAD_CUDA_MAX_ATTRIBUTES],
@@ -265,6 +270,7 @@ const coload_backend coload_cuda_backend = {
     .device_native = device_native,
     .launch = launch,
     .memory_locate = memory_locate,
+    .memory_read = memory_read,
     .graph_build = coload_cuda_graph_build,
     .graph_update = coload_cuda_graph_update,
     .graph_launch = coload_cuda_graph_launch,

@@ -11,11 +11,11 @@ typedef struct built_graph {
     cuda_node nodes[];
 } built_graph;
 
-static cuda_kernel_node kernel_node(const coload_step *step, coload_gpu_extra *extra) {
+static cuda_kernel_node kernel_node(const coload_step *step) {
     const coload_launch_request *request = &step->launch.request;
     return (cuda_kernel_node){.func = ((const coload_gpu_kernel *)step->launch.kernel)->function,
                               COLOAD_CUDA_SHAPE(request),
-                              .extra = coload_gpu_pack(request, CU_LAUNCH_PARAM_END, extra)};
+                              .kernelParams = (void **)request->arguments};
 }
 
 static cuda_copy_node copy_node(const coload_step *step) {
@@ -40,8 +40,7 @@ static gpu_error add_launch(const coload_gpu_device *device, cuda_graph graph, c
                             const coload_step *step, cuda_node *out_node) {
     cuda_attribute attributes[COLOAD_CUDA_MAX_ATTRIBUTES];
     unsigned count = 0;
-    coload_gpu_extra extra;
-    cuda_kernel_node node = kernel_node(step, &extra);
+    cuda_kernel_node node = kernel_node(step);
     gpu_error error =
         coload_cuda_prepare(device, step->launch.kernel, &step->launch.request, attributes, &count);
     if (!error)
@@ -79,7 +78,7 @@ static gpu_error build(const coload_gpu_device *device, built_graph *built, cons
 }
 
 static coload_status build_on(void *device, built_graph *built, const coload_step *steps, size_t count) {
-    COLOAD_GPU_RETURN(device, build(gpu, built, steps, count), "build a graph of %zu steps", count);
+    COLOAD_GPU_RETURN(device, build(gpu, built, steps, count), "build a graph");
 }
 
 coload_status coload_cuda_graph_build(void *device, const coload_step *steps, size_t count,
@@ -109,8 +108,7 @@ static gpu_error update(const coload_gpu_device *device, const built_graph *buil
         cuda_set_node set = set_node(step);
         return coload_cuda.cuGraphExecMemsetNodeSetParams(built->executable, node, &set, device->context);
     }
-    coload_gpu_extra extra;
-    cuda_kernel_node launch = kernel_node(step, &extra);
+    cuda_kernel_node launch = kernel_node(step);
     gpu_error error = coload_gpu_allow_shared(device, step->launch.kernel, step->launch.request.shared_bytes);
     return error ? error : coload_cuda.cuGraphExecKernelNodeSetParams_v2(built->executable, node, &launch);
 }

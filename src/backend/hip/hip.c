@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef int hip_copy_kind;
@@ -118,32 +117,17 @@ static coload_status device_open(int index, coload_device_info *out_info, coload
     return coload_gpu_device_open(&driver, index, out_info, out_target, out_device);
 }
 
-static coload_status submit_cooperative(void *device, const coload_gpu_kernel *kernel,
-                                        const coload_launch_request *request, void **arguments) {
-    const uint32_t *grid = request->grid, *block = request->block;
-    COLOAD_GPU_RETURN(device,
-                      hip.hipModuleLaunchCooperativeKernel(kernel->function, grid[0], grid[1], grid[2],
-                                                           block[0], block[1], block[2],
-                                                           request->shared_bytes, request->stream, arguments),
-                      "launch %s", kernel->info->name);
-}
-
-/* This call does not take packed arguments. */
 static coload_status launch_cooperative(void *device, const coload_gpu_kernel *kernel,
                                         const coload_launch_request *request) {
-    const coload_kernel_info *info = kernel->info;
+    const uint32_t *grid = request->grid, *block = request->block;
     if (!hip.hipModuleLaunchCooperativeKernel)
         return coload_fail(COLOAD_UNSUPPORTED, "cannot launch %s cooperatively: %s is too old for that",
-                           info->name, ((coload_gpu_device *)device)->version);
-    void **arguments = (void **)calloc((size_t)info->param_count + 1, sizeof *arguments);
-    if (!arguments)
-        return coload_fail_memory();
-    for (uint32_t i = 0; i < info->param_count; i++)
-        arguments[i] =
-            request->arguments ? request->arguments[i] : (char *)request->packed + info->params[i].offset;
-    coload_status status = submit_cooperative(device, kernel, request, arguments);
-    free((void *)arguments);
-    return status;
+                           kernel->info->name, ((coload_gpu_device *)device)->version);
+    COLOAD_GPU_RETURN(device,
+                      hip.hipModuleLaunchCooperativeKernel(
+                          kernel->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                          request->shared_bytes, request->stream, (void **)request->arguments),
+                      "launch %s", kernel->info->name);
 }
 
 /* AMD hardware counts a grid in threads, in 32 bits, and some runtimes let the product wrap. */
