@@ -11,16 +11,6 @@ const char *device_id, *kernels_path;
 coload_device *device;
 coload_module *module;
 
-void check_status(coload_status actual, coload_status expected, const char *text, const char *file,
-                  int line) {
-    if (actual == expected && strstr(coload_last_error(), text))
-        return;
-    print_error("%s:%d: expected %s and \"%s\", but got %s and \"%s\"\n", file, line,
-                coload_status_name(expected), text, coload_status_name(actual), coload_last_error());
-    fail();
-    abort();
-}
-
 coload_kernel *kernel_named(const char *name) {
     coload_kernel *kernel = NULL;
     OK(coload_module_kernel(module, name, &kernel));

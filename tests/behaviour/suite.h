@@ -2,28 +2,12 @@
 #ifndef COLOAD_TESTS_BEHAVIOUR_SUITE_H
 #define COLOAD_TESTS_BEHAVIOUR_SUITE_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-#include <coload/coload.h>
-#include <stdbool.h>
-
-#define TEST(name) static void name(void **state __attribute__((unused)))
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#include "../support/check.h"
 
 /* Opened by main, for all tests. */
 extern const char *device_id, *kernels_path;
 extern coload_device *device;
 extern coload_module *module;
-
-#define OK(call) check_status((call), COLOAD_OK, "", __FILE__, __LINE__)
-
-/* The call gives that status, and its message holds that text. */
-#define FAILS(call, status, text) check_status((call), (status), (text), __FILE__, __LINE__)
-void check_status(coload_status actual, coload_status expected, const char *text, const char *file, int line);
 
 /* The latest message holds the text. */
 #define MESSAGE_HAS(text) FAILS(COLOAD_INTERNAL_ERROR, COLOAD_INTERNAL_ERROR, text)

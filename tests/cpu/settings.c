@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static coload_status open_with(const char *variable, const char *value) {
     setenv(variable, value, 1);
@@ -132,6 +133,29 @@ TEST(ten_thousand_loads_do_not_grow_memory) {
     close_device(NULL);
 }
 
+TEST(blocks_that_cannot_all_be_resident_fail_instead_of_hanging) {
+#if defined(SANITIZED_ADDRESS) || defined(SANITIZED_THREAD)
+    print_message("a sanitizer cannot work under a limit on address space\n");
+    skip();
+#endif
+    setenv("COLOAD_CPU_THREADS", "1", 1);
+    open_device(NULL);
+    unsetenv("COLOAD_CPU_THREADS");
+    unsigned *arrived = buffer(4), *out = buffer(264 * 4);
+    RUN("grid_barrier", SHAPE(1, 1024), arrived, out, U32(1));
+    *arrived = 0;
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_AS, &before), 0);
+    struct rlimit tight = {(rlim_t)(status_field("VmSize:") + (1 << 20)) * 1024, before.rlim_max};
+    assert_int_equal(setrlimit(RLIMIT_AS, &tight), 0);
+    START("grid_barrier", SHAPE(264, 1024), arrived, out, U32(1));
+    coload_status status = coload_device_wait(device);
+    setrlimit(RLIMIT_AS, &before);
+    FAILS(status, COLOAD_OUT_OF_MEMORY, "raise ulimit -v");
+    check_device_works();
+    close_device(NULL);
+}
+
 int run_setting_tests(void) {
     const struct CMUnitTest settings[] = {
         cmocka_unit_test(the_pool_follows_the_affinity_unless_told_otherwise),
@@ -140,6 +164,7 @@ int run_setting_tests(void) {
         cmocka_unit_test(each_device_has_its_own_work_and_faults),
         cmocka_unit_test(closing_gives_back_the_address_space),
         cmocka_unit_test(ten_thousand_loads_do_not_grow_memory),
+        cmocka_unit_test(blocks_that_cannot_all_be_resident_fail_instead_of_hanging),
     };
     return cmocka_run_group_tests(settings, NULL, NULL);
 }

@@ -29,7 +29,8 @@ enum {
     POLLING_NANOSECONDS = 20000000,
     NAP_AFTER_NANOSECONDS = 2000000,
     NAP_NANOSECONDS = 50000,
-    ARGUMENT_PADDING = 64, /* for vector loads */
+    GIVE_UP_NANOSECONDS = 2000000000, /* when memory is what keeps other blocks out */
+    ARGUMENT_PADDING = 64,            /* for vector loads */
 };
 
 /* The blocks that one thread has started and not finished, oldest first. */
@@ -37,6 +38,7 @@ typedef struct resident_list {
     cpu_block *first, **end;
     uint32_t count;
     bool home_is_free;
+    bool lacks_memory; /* for the last block that was to be let in */
 } resident_list;
 
 uint32_t coload_cpu_occupancy(void) {
@@ -133,11 +135,11 @@ static cpu_block *find_place(cpu_shift *shift, resident_list *residents) {
     }
     bool fits = atomic_fetch_add(&launch->extra_waves, block_cost(shift)) < MAX_EXTRA_WAVES;
     cpu_block *block = fits || has_claim ? take_spare(shift->worker) : NULL;
-    if (block && coload_cpu_block_prepare(block, shift))
+    bool found = block && coload_cpu_block_prepare(block, shift);
+    residents->lacks_memory = (fits || has_claim) && !found;
+    if (found)
         return block;
     give_up_place(shift, residents, block);
-    if (launch->cooperative && has_claim)
-        coload_cpu_block_fail_memory(shift->worker->home);
     return NULL;
 }
 
@@ -169,7 +171,9 @@ static bool admit_blocks(cpu_shift *shift, resident_list *residents) {
 static cpu_progress visit_residents(cpu_shift *shift, resident_list *residents) {
     cpu_progress best = CPU_BLOCK_STUCK;
     cpu_block *block = residents->first;
-    *residents = (resident_list){.end = &residents->first, .home_is_free = residents->home_is_free};
+    residents->first = NULL;
+    residents->end = &residents->first;
+    residents->count = 0;
     for (cpu_block *next; block; block = next) {
         next = block->next;
         cpu_progress progress = coload_cpu_block_continue(block);
@@ -216,8 +220,14 @@ static void run_residents(cpu_shift *shift) {
             last_change = last_movement = coload_cpu_nanoseconds();
         else if (now - last_movement < NAP_AFTER_NANOSECONDS)
             sched_yield();
-        else
+        else if (!residents.lacks_memory || now - last_movement < GIVE_UP_NANOSECONDS)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        else
+            coload_cpu_task_fail(
+                &shift->launch->task, COLOAD_OUT_OF_MEMORY,
+                "kernel %s: its blocks wait, and there is no host memory to start more of them "
+                "beside the %u on one thread; use a smaller grid, or raise ulimit -v",
+                shift->launch->program->info->name, residents.count);
     }
 }
 
@@ -231,11 +241,10 @@ static void run_launch(cpu_job *job, cpu_worker *worker, uint32_t seat) {
     if (!worker->home)
         worker->home = coload_cpu_block_create(true);
     if (!worker->home || !coload_cpu_block_prepare(worker->home, &shift)) {
-        coload_cpu_task_fail(
-            &launch->task, COLOAD_OUT_OF_MEMORY,
-            "kernel %s: no host memory for a block's stacks and its %u bytes of local memory "
-            "for each thread",
-            launch->program->info->name, launch->program->code.local_size);
+        coload_cpu_task_fail(&launch->task, COLOAD_OUT_OF_MEMORY,
+                             "kernel %s: no host memory for a block's stacks and local memory; use a smaller "
+                             "block, or raise ulimit -v",
+                             launch->program->info->name);
         return;
     }
     coload_cpu_faults_arm();
