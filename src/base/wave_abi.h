@@ -62,6 +62,8 @@ typedef enum coload_request {
     COLOAD_REQUEST_FREE,
     /* Result: nanoseconds since the epoch. */
     COLOAD_REQUEST_TIME,
+    /* AMD code has put a packet in its hostcall buffer. */
+    COLOAD_REQUEST_HOSTCALL,
 } coload_request;
 
 typedef enum coload_trap {

@@ -1,4 +1,5 @@
 /* The plug-in's entry point: front end, passes, LLVM. */
+#include "jit/amdgpu/frontend.h"
 #include "jit/llvm/backend.h"
 #include "jit/ptx/frontend.h"
 #include "object/image.h"
@@ -16,11 +17,10 @@ typedef struct compilation {
 
 static void lower_and_prepare(void *context) {
     compilation *c = context;
-    const coload_image *image = c->job->image->image;
-    if (image->kind != COLOAD_IMAGE_PTX)
-        coload_ir_fail(&c->program, COLOAD_UNSUPPORTED, "%s is not PTX, which the CPU device needs",
-                       image->name);
-    coload_ptx_lower(&c->program, c->job->image, c->job->kernel);
+    if (c->job->image->amd)
+        coload_amd_lower(&c->program, c->job->image, c->job->kernel);
+    else
+        coload_ptx_lower(&c->program, c->job->image, c->job->kernel);
     c->plans = coload_ir_prepare(&c->program);
 }
 

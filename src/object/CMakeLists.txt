@@ -8,6 +8,7 @@ add_subdirectory(ptx)
 
 coload_layer(coload_object
     amd.c
+    amd_abi.c
     archive.c
     bundle.c
     bundle_writer.c

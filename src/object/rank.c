@@ -1,4 +1,5 @@
 /* Which images a device runs, by the vendors' rules, and which of them it runs best. */
+#include "object/amd_abi.h"
 #include "object/object.h"
 #include "object/selection.h"
 
@@ -82,12 +83,14 @@ static unsigned rank_amd(const coload_target *code, const coload_target *device,
 }
 
 /* The newest plain target that is covered, else the oldest of the rest. */
-static unsigned rank_cpu(const coload_image *image, const coload_device_target *device, char *reason) {
+static unsigned rank_cpu(const coload_image *image, char *reason) {
     if (image->kind == COLOAD_IMAGE_CUBIN)
         return refuse(reason, "a cubin is machine code for NVIDIA GPUs; the CPU needs PTX");
-    if (image->kind == COLOAD_IMAGE_HSACO)
-        return device->cpu_runs_amd ? CLASS_FOREIGN
-                                    : refuse(reason, "it is machine code for AMD GPUs; the CPU needs PTX");
+    if (image->kind == COLOAD_IMAGE_HSACO) {
+        const amd_processor *processor = coload_amd_find_processor(image->target.processor);
+        return processor ? CLASS_FOREIGN + processor->generation
+                         : refuse(reason, "the CPU runs AMD code for " AMD_PROCESSOR_LIST " only");
+    }
     unsigned sm = image->target.sm;
     unsigned closeness = sm <= NEWEST_CPU_SM && !image->target.suffix ? UINT16_MAX + sm : UINT16_MAX - sm;
     return CLASS_PORTABLE + 2 * closeness + !image->target.suffix;
@@ -101,7 +104,7 @@ unsigned coload_object_rank_image(const coload_object *object, size_t index,
     if (entry->info.remedy[0])
         return refuse(reason, "%s", entry->info.remedy);
     if (device->is_cpu)
-        return rank_cpu(image, device, reason);
+        return rank_cpu(image, reason);
     bool is_amd = image->kind == COLOAD_IMAGE_HSACO;
     if (device->target.vendor != (is_amd ? COLOAD_VENDOR_AMD : COLOAD_VENDOR_NVIDIA))
         return refuse(reason, "it is code for %s GPUs", is_amd ? "AMD" : "NVIDIA");

@@ -49,8 +49,8 @@ const char *coload_amd_family(const char *processor);
 typedef struct coload_device_target {
     /* A GPU's own architecture: sm without suffix, or the parsed gcnArchName. Zero for the CPU. */
     coload_target target;
-    /* The CPU takes PTX for any target, and AMD code only if `cpu_runs_amd` is set. */
-    bool is_cpu, cpu_runs_amd;
+    /* The CPU takes PTX for any target, and else AMD code. */
+    bool is_cpu;
     /* The newest PTX ISA that the driver compiles, as 10 * major + minor; 0 if not known. */
     uint16_t max_ptx_version;
 } coload_device_target;

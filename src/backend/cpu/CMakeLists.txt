@@ -1,6 +1,7 @@
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
    AND CMAKE_SIZEOF_VOID_P EQUAL 8)
     coload_layer(coload_backend_cpu
+        amd.c
         block.c
         cache.c
         compiler.c
@@ -8,6 +9,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
         faults.c
         heap.c
         host.c
+        hostcall.c
         launch.c
         module.c
         pool.c

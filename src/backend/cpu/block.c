@@ -102,6 +102,7 @@ void coload_cpu_block_destroy(cpu_block *block) {
         return;
     release_waves(block);
     coload_cpu_strand_free_spares(block);
+    coload_cpu_buffers_destroy(block);
     coload_cpu_region_release(&block->shared_region);
     coload_cpu_region_release(&block->local_region);
     free(block);
@@ -153,7 +154,7 @@ bool coload_cpu_block_prepare(cpu_block *block, cpu_shift *shift) {
         block->ring[i].local = wave_local ? block->local + i * wave_local : NULL;
     }
     coload_cpu_block_reset(block);
-    return true;
+    return !program->amd || !program->amd->uses_buffers || coload_cpu_buffers_attach(block);
 }
 
 /* ---- Failures ---- */
@@ -240,6 +241,8 @@ bool coload_cpu_block_run_round(cpu_block *block, coload_wave *first) {
 }
 
 bool coload_cpu_block_start(cpu_block *block) {
+    if (block->buffers)
+        coload_cpu_buffers_flush(block);
     coload_wave *ring = block->ring;
     uint32_t count = block->wave_count;
     void *entry = block->shift->launch->program->entry;

@@ -105,7 +105,8 @@ typedef struct cpu_block {
     uint8_t *local;
     struct cpu_strand_copy *spare_copies;
     cpu_region stack_region, shared_region, local_region;
-    struct cpu_block *next; /* among its thread's residents */
+    struct cpu_buffers *buffers; /* see amd.h */
+    struct cpu_block *next;      /* among its thread's residents */
 } cpu_block;
 
 /* From least to most. */

@@ -99,6 +99,8 @@ static uint32_t block_cost(const cpu_shift *shift) {
 
 /* Making a place takes dozens of system calls, so a thread keeps as many as a cooperative launch needs. */
 static void give_up_place(cpu_shift *shift, resident_list *residents, cpu_block *block) {
+    if (block && block->buffers)
+        coload_cpu_buffers_flush(block);
     cpu_worker *worker = shift->worker;
     if (block == worker->home) {
         residents->home_is_free = true;
@@ -250,13 +252,16 @@ static void run_launch(cpu_job *job, cpu_worker *worker, uint32_t seat) {
     coload_cpu_faults_arm();
     while (run_new_blocks(&shift, worker->home))
         run_residents(&shift);
+    if (worker->home->buffers)
+        coload_cpu_buffers_flush(worker->home);
     coload_cpu_print_rest(&shift.output);
 }
 
 coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *program,
                                         const coload_launch_request *request) {
     const coload_kernel_info *info = program->info;
-    size_t room = coload_align_up(info->param_bytes + ARGUMENT_PADDING, alignof(cpu_launch));
+    size_t used = program->amd ? coload_amd_argument_bytes(program->amd->kernel) : info->param_bytes;
+    size_t room = coload_align_up(used + ARGUMENT_PADDING, alignof(cpu_launch));
     cpu_launch *launch = aligned_alloc(alignof(cpu_launch), sizeof *launch + room);
     if (!launch)
         return coload_fail_memory();
@@ -274,5 +279,7 @@ coload_status coload_cpu_enqueue_launch(cpu_stream *stream, const cpu_program *p
             memcpy(launch->arguments + info->params[i].offset, request->arguments[i], info->params[i].size);
     else if (info->param_bytes > 0)
         memcpy(launch->arguments, request->packed, info->param_bytes);
+    if (program->amd)
+        coload_cpu_amd_complete(launch);
     return coload_cpu_stream_enqueue(stream, &launch->task);
 }

@@ -3,6 +3,7 @@
 #define COLOAD_BACKEND_CPU_LAUNCH_H
 
 #include "backend/backend.h"
+#include "backend/cpu/amd.h"
 #include "backend/cpu/heap.h"
 #include "backend/cpu/printf.h"
 #include "backend/cpu/stream.h"
@@ -20,7 +21,8 @@ typedef struct cpu_program {
     coload_code code;
     void *entry;
     uint8_t *module;
-    cpu_heap *heap; /* for its calls of malloc */
+    cpu_heap *heap;            /* for its calls of malloc */
+    const cpu_amd_kernel *amd; /* NULL for PTX */
 } cpu_program;
 
 typedef struct cpu_launch {

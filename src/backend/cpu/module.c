@@ -22,6 +22,7 @@ typedef struct variant {
 struct cpu_kernel {
     cpu_module *module;
     size_t index;
+    cpu_amd_kernel amd;
     pthread_mutex_t *compiling;
     _Atomic(variant *) variants;
     cpu_kernel *next;
@@ -54,24 +55,31 @@ void coload_cpu_modules_unlock(void) {
 coload_status coload_cpu_module_load(const cpu_compiler *compiler, cpu_heap *heap,
                                      const coload_image_contents *contents, cpu_module **out_module) {
     const coload_image *image = contents->image;
-    if (!contents->ptx)
-        return coload_fail(COLOAD_UNSUPPORTED, "%s is not PTX, which is what the CPU device runs",
+    if (!contents->ptx && !contents->amd)
+        return coload_fail(COLOAD_UNSUPPORTED, "%s is neither PTX nor AMD code, which the CPU device runs",
                            image->name);
-    COLOAD_TRY(coload_ptx_check(contents));
+    if (contents->ptx)
+        COLOAD_TRY(coload_ptx_check(contents));
     cpu_module *module = malloc(sizeof *module);
     if (!module)
         return coload_fail_memory();
     *module = (cpu_module){.compiler = compiler, .heap = heap, .contents = contents};
     if (contents->variable_count > 0 || contents->data_size > 0) {
-        module->data =
-            coload_cpu_region_map(&module->data_region, contents->data_size, contents->data_alignment, GUARD);
+        uint64_t size = contents->amd ? coload_cpu_amd_module_size(contents) : contents->data_size;
+        module->data = coload_cpu_region_map(&module->data_region, size, contents->data_alignment, GUARD);
         if (!module->data) {
             free(module);
             return coload_fail(COLOAD_OUT_OF_MEMORY,
                                "%s: no host memory for its %" PRIu64 " bytes of variables", image->name,
                                contents->data_size);
         }
-        coload_ptx_initialize(contents, module->data);
+        if (contents->ptx)
+            coload_ptx_initialize(contents, module->data);
+    }
+    coload_status status = contents->amd ? coload_amd_load_segments(contents, module->data) : COLOAD_OK;
+    if (status != COLOAD_OK) {
+        coload_cpu_module_unload(module);
+        return status;
     }
     coload_cpu_digest_add(&module->digest, image->bytes, image->size);
     *out_module = module;
@@ -111,6 +119,8 @@ coload_status coload_cpu_module_kernel(cpu_module *module, size_t index, coload_
     if (!kernel)
         return coload_fail_memory();
     *kernel = (cpu_kernel){.module = module, .index = index, .next = module->kernels};
+    if (module->contents->amd)
+        coload_cpu_amd_describe(module->contents, index, &kernel->amd);
     kernel->compiling = &compile_locks[next_compile_lock++ % COLOAD_COUNT(compile_locks)];
     module->kernels = kernel;
     uint32_t max_threads = info->max_threads ? info->max_threads : CPU_MAX_BLOCK_THREADS;
@@ -151,7 +161,8 @@ static coload_status add_variant(cpu_kernel *kernel, const uint32_t block[3]) {
                     .block = {block[0], block[1], block[2]},
                     .isa = module->compiler->isa,
                     .module = module->data,
-                    .heap = module->heap},
+                    .heap = module->heap,
+                    .amd = module->contents->amd ? &kernel->amd : NULL},
         .next = kernel->variants,
     };
     coload_code *code = NULL;

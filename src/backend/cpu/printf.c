@@ -17,6 +17,7 @@ enum {
 };
 
 typedef struct argument_list {
+    const coload_bytes *data; /* for arguments that are inline; else they are at `start` */
     uint64_t start, offset;
     int32_t count;
     bool faulted;
@@ -50,7 +51,7 @@ static char *reserve(cpu_text *text, size_t size) {
     return text->bytes + text->length;
 }
 
-static void append(cpu_text *text, const char *bytes, size_t size) {
+void coload_cpu_text_append(cpu_text *text, const char *bytes, size_t size) {
     char *room = reserve(text, size);
     if (room) {
         memcpy(room, bytes, size);
@@ -66,7 +67,7 @@ bool coload_cpu_text_read(cpu_text *text, uint64_t address, size_t limit) {
         if (!coload_cpu_try_copy(piece, (const void *)(uintptr_t)address, size))
             return false;
         size_t length = strnlen(piece, size);
-        append(text, piece, length);
+        coload_cpu_text_append(text, piece, length);
         if (length < size)
             break;
         address += size;
@@ -77,6 +78,10 @@ bool coload_cpu_text_read(cpu_text *text, uint64_t address, size_t limit) {
 
 /* Each argument is aligned to its own size. */
 static uint64_t take(argument_list *list, size_t size) {
+    if (list->data) {
+        list->offset += sizeof(uint64_t);
+        return coload_load_number(*list->data, list->offset - sizeof(uint64_t), size);
+    }
     uint64_t value = 0;
     list->offset = coload_align_up(list->offset, size);
     if (!list->faulted)
@@ -135,20 +140,30 @@ static void append_value(cpu_text *text, const conversion *how, const char *suff
         text->out_of_memory = true;
         return;
     }
-    append(text, result, (size_t)length);
+    coload_cpu_text_append(text, result, (size_t)length);
     free(result);
 }
 
+static void take_inline_string(cpu_text *string, argument_list *list) {
+    coload_bytes bytes = coload_until(coload_skip(*list->data, list->offset), 0);
+    list->offset += coload_align_up(bytes.size + 1, sizeof(uint64_t));
+    if (bytes.size > 0)
+        coload_cpu_text_append(string, (const char *)bytes.data, bytes.size);
+}
+
 static void append_string(cpu_text *text, const conversion *how, argument_list *list) {
-    uint64_t address = take(list, 8);
+    uint64_t address = list->data ? 0 : take(list, 8);
     cpu_text string = {0};
-    if (address)
+    if (list->data)
+        take_inline_string(&string, list);
+    else if (address)
         list->faulted =
             !coload_cpu_text_read(&string, address, how->precision < 0 ? SIZE_MAX : (size_t)how->precision);
-    append(&string, "", 1);
+    coload_cpu_text_append(&string, "", 1);
     text->out_of_memory |= string.out_of_memory;
     if (!string.out_of_memory)
-        append_value(text, how, ".*", how->width, how->precision, address ? string.bytes : "(null)");
+        append_value(text, how, ".*", how->width, how->precision,
+                     address || list->data ? string.bytes : "(null)");
     coload_cpu_text_free(&string);
 }
 
@@ -172,7 +187,7 @@ static bool append_conversion(cpu_text *text, const conversion *how, argument_li
     } else if (how->type == 's') {
         append_string(text, how, list);
     } else if (how->type == '%') {
-        append(text, "%", 1);
+        coload_cpu_text_append(text, "%", 1);
     } else {
         return false;
     }
@@ -182,13 +197,13 @@ static bool append_conversion(cpu_text *text, const conversion *how, argument_li
 static void append_formatted(cpu_text *text, const char *cursor, argument_list *list) {
     while (!list->faulted) {
         const char *percent = strchrnul(cursor, '%');
-        append(text, cursor, (size_t)(percent - cursor));
+        coload_cpu_text_append(text, cursor, (size_t)(percent - cursor));
         if (!*percent)
             break;
         cursor = percent + 1;
         conversion how = parse_conversion(&cursor, list);
         if (!append_conversion(text, &how, list))
-            append(text, percent, (size_t)(cursor - percent));
+            coload_cpu_text_append(text, percent, (size_t)(cursor - percent));
     }
 }
 
@@ -199,7 +214,7 @@ bool coload_cpu_format(cpu_text *text, uint64_t format, uint64_t arguments, int3
     size_t length_before = text->length;
     cpu_text copy = {0};
     argument_list list = {.start = arguments, .faulted = !coload_cpu_text_read(&copy, format, SIZE_MAX)};
-    append(&copy, "", 1);
+    coload_cpu_text_append(&copy, "", 1);
     text->out_of_memory |= copy.out_of_memory;
     if (!copy.out_of_memory)
         append_formatted(text, copy.bytes, &list);
@@ -208,6 +223,19 @@ bool coload_cpu_format(cpu_text *text, uint64_t format, uint64_t arguments, int3
         text->length = length_before;
     *out_result = list.count;
     return !list.faulted;
+}
+
+void coload_cpu_format_inline(cpu_text *text, const char *format, coload_bytes data) {
+    argument_list list = {.data = &data};
+    cpu_text copy = {0};
+    if (!format) {
+        take_inline_string(&copy, &list);
+        coload_cpu_text_append(&copy, "", 1);
+    }
+    text->out_of_memory |= copy.out_of_memory;
+    if (!copy.out_of_memory)
+        append_formatted(text, format ? format : copy.bytes, &list);
+    coload_cpu_text_free(&copy);
 }
 
 void coload_cpu_print_lines(cpu_text *text) {

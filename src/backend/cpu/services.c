@@ -79,6 +79,7 @@ void coload_cpu_serve(cpu_block *block, coload_wave *wave) {
         switch (wave->request) {
         case COLOAD_REQUEST_ASSERT: serve_assert(block, wave, lane); break;
         case COLOAD_REQUEST_PRINTF: serve_printf(block, wave, lane); break;
+        case COLOAD_REQUEST_HOSTCALL: coload_cpu_buffers_serve(block); break;
         case COLOAD_REQUEST_TIME: *operand = now; break;
         case COLOAD_REQUEST_MALLOC:
             *operand = (uintptr_t)coload_cpu_heap_alloc(heap, *operand, MALLOC_ALIGNMENT);

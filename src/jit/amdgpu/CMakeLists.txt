@@ -1,4 +1,23 @@
 coload_layer(coload_jit_amdgpu
+    address.c
+    atomic.c
+    control.c
+    decode.c
+    entry.c
+    frontend.c
+    lift/lift.c
+    lift/masks.c
+    lift/pairs.c
+    lift/prove.c
+    lift/rules.c
+    lift/sweep.c
+    lower.c
+    memory.c
+    operand.c
+    routine.c
+    scalar.c
+    shared.c
+    state.c
     valu/compare.c
     valu/convert.c
     valu/divide.c
@@ -11,4 +30,4 @@ coload_layer(coload_jit_amdgpu
     valu/types.c
     valu/valu.c
 )
-target_link_libraries(coload_jit_amdgpu PUBLIC coload_jit_ir coload_jit_soft)
+target_link_libraries(coload_jit_amdgpu PUBLIC coload_jit_ir coload_jit_soft coload_object PRIVATE coload_jit_llvm coload_llvm)

@@ -2,22 +2,7 @@
 #ifndef COLOAD_JIT_AMDGPU_INSTRUCTION_H
 #define COLOAD_JIT_AMDGPU_INSTRUCTION_H
 
-#include "base/util.h"
-
-/* Processors that have one instruction set, oldest first. A generic target counts as its oldest member. */
-typedef enum amd_generation {
-    AMD_GFX900 = 1 << 0,
-    AMD_GFX906 = 1 << 1,
-    AMD_GFX908 = 1 << 2,
-    AMD_GFX90A = 1 << 3,
-    AMD_GFX942 = 1 << 4,
-    AMD_GFX950 = 1 << 5,
-    AMD_GFX10 = 1 << 6,
-    AMD_GFX11 = 1 << 7,
-    AMD_GFX12 = 1 << 8,
-    AMD_GFX9 = AMD_GFX10 - 1, /* all before gfx10 */
-    AMD_RDNA = AMD_GFX10 | AMD_GFX11 | AMD_GFX12,
-} amd_generation;
+#include "object/amd_abi.h"
 
 /* Scalar registers have one numbering on all processors. Accumulation register aN is vector register
  * AMD_AGPR + N. */

@@ -30,7 +30,8 @@ typedef struct amd_mode {
     bool flush_sources[2], flush_results[2];
     bool ieee, dx10_clamp; /* both are true on gfx12, which has no such bits */
     bool fp16_overflow;
-    uint8_t indexing; /* the operands that s_set_gpr_idx_on adds M0 to: 1, 2 and 4 for sources, 8 the result */
+    uint8_t
+        indexing; /* the operands that s_set_gpr_idx_on adds M0 to: 1, 2 and 4 for sources, 8 the result */
 } amd_mode;
 
 typedef struct amd_lowering {
@@ -145,7 +146,7 @@ static inline amd_operand coload_amd_mask_register(const amd_lowering *l, unsign
 ir_value *coload_amd_exec(amd_lowering *l);
 /* Whether each lane is in EXEC. */
 ir_value *coload_amd_active(amd_lowering *l);
-/* Each lane's bit of a scalar operand, as a predicate. */
+/* Each lane's bit of a scalar operand, as a predicate. Only the lanes in EXEC are meaningful. */
 ir_value *coload_amd_read_mask(amd_lowering *l, const amd_operand *operand);
 /* Stores each lane's predicate as its bit, and zero for the lanes outside EXEC. */
 void coload_amd_write_mask(amd_lowering *l, const amd_operand *operand, ir_value *predicate);

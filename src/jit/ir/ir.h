@@ -135,7 +135,12 @@ struct ir_program {
     uint32_t block[3];
     /* Set by the front end. */
     uint32_t wave_size;
-    uint32_t local_size; /* bytes for each thread, a multiple of its alignment, which is at most 4096 */
+    uint32_t local_size;     /* bytes for each thread, a multiple of its alignment, which is at most 4096 */
+    bool may_misalign_local; /* an access to it need not be aligned to the size of its items */
+    bool whole_waves; /* lanes beyond the block's last thread are active too; the code masks them itself */
+    /* If set, builds the kernel's SSA form in place of coload_ir_build_ssa, and improves it. */
+    void (*lift)(ir_function *kernel);
+    void *front_end;
     /* Set by the passes. */
     uint32_t local_stride; /* from one lane's local memory to the next's; 0 if the addresses say it all */
 };

@@ -120,7 +120,7 @@ static void rewrite(ir_function *function, const uint8_t *origins, unsigned word
 
 void coload_ir_lay_out_local(ir_program *program) {
     program->local_stride = program->local_size;
-    if (!program->local_size)
+    if (!program->local_size || program->may_misalign_local)
         return;
     uint8_t **origins = COLOAD_NEW(program->arena, uint8_t *, program->function_count);
     unsigned word = 1;

@@ -15,7 +15,10 @@ ir_plans coload_ir_prepare(ir_program *program) {
     ir_plans plans = {.of = COLOAD_NEW(program->arena, ir_plan, program->function_count)};
     IR_FOR_FUNCTIONS (function, program) {
         coload_ir_structure(function);
-        coload_ir_build_ssa(function);
+        if (function->id == 0 && program->lift)
+            program->lift(function);
+        else
+            coload_ir_build_ssa(function);
         coload_ir_fold_constants(function);
         coload_ir_remove_dead_code(function);
     }

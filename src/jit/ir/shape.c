@@ -304,12 +304,14 @@ ir_shape coload_ir_infer_shape(ir_analysis *a, const ir_value *value) {
     case IR_BASE:
         return ramp(a, 64, 0, value->space == IR_LOCAL ? a->plan.function->program->local_stride : 0);
     case IR_SPECIAL:
+    case IR_MASK_OF:
     case IR_CLOCK: return unknown_in_groups(1);
     case IR_RESULT: return coload_ir_shape(&a->plan, value->operands[0]);
     case IR_LOAD: return unknown_in_groups(value->space == IR_LOCAL ? 0 : groups_of(a, value->operands[0]));
     case IR_BALLOT:
     case IR_REDUCE: return unknown_in_groups(groups_of(a, value->operands[0]) == 1);
     case IR_SHUFFLE: return unknown_in_groups(groups_of(a, value->operands[2]) == 1);
+    case IR_IN_MASK:
     case IR_PARAMETER: return IR_VARYING;
     default: return coload_ir_is(value->op, IR_IS_EFFECT) ? IR_VARYING : arithmetic(a, value);
     }

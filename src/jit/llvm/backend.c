@@ -29,10 +29,18 @@ static void initialize_llvm(void) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUDisassembler();
     /* LLVM moves a computation down to its use, and so keeps all operands of a long sum alive across the
      * branches in between. Only these process-wide options stop that. They change no other user's results. */
     const char *const options[] = {"coload", "-disable-machine-sink", "-instcombine-code-sinking=false"};
     LLVMParseCommandLineOptions(COLOAD_COUNT(options), options, NULL);
+}
+
+void coload_llvm_initialize(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize_llvm);
 }
 
 /* Takes over `message`. */
@@ -138,8 +146,7 @@ static coload_status compile(session *s, coload_code **out_code) {
 
 coload_status coload_llvm_compile(const ir_program *program, const ir_plans *plans,
                                   const coload_compile_job *job, coload_code **out_code) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, initialize_llvm);
+    coload_llvm_initialize();
     LLVMContextRef context = LLVMContextCreate();
     session s = {
         .job = job,

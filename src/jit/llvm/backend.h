@@ -4,6 +4,9 @@
 
 #include "jit/ir/passes.h"
 
+/* Registers the host's target and AMD's disassembler, once. */
+void coload_llvm_initialize(void);
+
 /* The caller frees `*out_code`. Unlike the passes, this returns its failures. */
 coload_status coload_llvm_compile(const ir_program *program, const ir_plans *plans,
                                   const coload_compile_job *job, coload_code **out_code);

@@ -190,6 +190,13 @@ static void emit_value(emitter *e, const ir_value *value) {
     case IR_CLOCK:
         define(e, value, coload_emit_intrinsic(e, "llvm.readcyclecounter", NULL, 0, NULL, 0));
         break;
+    case IR_MASK_OF: define(e, value, coload_emit_lanes_where(e, value->operands[0])); break;
+    case IR_IN_MASK: {
+        LLVMValueRef mask = coload_emit_as_int(e, coload_emit_scalar(e, value->operands[0], 0));
+        define(e, value, coload_emit_expand(e, mask));
+        e->values[value->id].mask = mask;
+        break;
+    }
     case IR_PHI: coload_emit_read_phi(e, value); break;
     case IR_RESULT: e->values[value->id] = e->values[value->operands[0]->id].results[value->imm]; break;
     case IR_LOAD: coload_emit_load(e, value); break;
@@ -286,6 +293,8 @@ static void emit_blocks(emitter *e, LLVMValueRef lanes) {
 static void emit_kernel(emitter *e) {
     const uint32_t *block = e->program->block;
     uint32_t threads = block[0] * block[1] * block[2], last_wave = (threads - 1) / e->lanes;
+    if (e->program->whole_waves)
+        threads = (last_wave + 1) * e->lanes;
     LLVMValueRef index = coload_emit_variable(e, coload_emit_int_type(e, 32), "wave_index");
     LLVMBasicBlockRef each_wave = coload_emit_new_block(e, "each_wave");
     coload_emit_write(e, index, e->plans->sequential ? NULL : e->specials[IR_WAVE_INDEX]);

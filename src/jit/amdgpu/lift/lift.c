@@ -1,0 +1,178 @@
+/* Masks come first, since until the merges are gone no carry can be seen to meet its addition. */
+#include "jit/amdgpu/lift/lift.h"
+
+#include "jit/amdgpu/frame.h"
+
+enum { MAX_SWEEPS = 5 }; /* of one stage */
+
+/* ---- Preparation ---- */
+
+static void mark_starts(ir_function *function, ir_reg exec) {
+    IR_FOR_BLOCKS (block, function) {
+        ir_value *get = coload_ir_new_value(block, IR_GET, function->program->wave_size, 0);
+        ir_value *mark = coload_ir_new_value(block, IR_STARTS_UNDER, 0, 1);
+        get->imm = exec;
+        get->next = mark;
+        mark->operands[0] = get;
+        mark->next = block->first;
+        block->first = get;
+    }
+}
+
+/* Numbers the dominator tree in preorder. A block comes after its dominator. */
+static void number_blocks(lifter *l) {
+    const ir_function *function = l->function;
+    uint32_t *sizes = COLOAD_NEW(l->arena, uint32_t, function->block_count);
+    l->blocks = COLOAD_NEW(l->arena, lift_block, function->block_count);
+    for (uint32_t i = function->block_count; i-- > 1;)
+        sizes[function->blocks[i]->dominator->id] += ++sizes[i];
+    IR_FOR_BLOCKS (block, function) {
+        lift_block *own = &l->blocks[block->id];
+        if (block->dominator) {
+            own->first = l->blocks[block->dominator->id].beyond;
+            l->blocks[block->dominator->id].beyond += sizes[block->id];
+        }
+        own->beyond = own->first + 1;
+    }
+}
+
+static void find_known_arguments(lifter *l, const coload_amd_kernel *kernel) {
+    amd_fields fields;
+    uint64_t values[AMD_SOURCES];
+    coload_amd_find_fields(kernel, &fields);
+    coload_amd_fixed_values(l->function->program->block, values);
+    l->argument_count = coload_amd_argument_bytes(kernel);
+    uint8_t *bytes = COLOAD_NEW(l->arena, uint8_t, l->argument_count);
+    uint8_t *is_known = COLOAD_NEW(l->arena, uint8_t, l->argument_count);
+    for (const amd_field *field = fields.at; field < fields.at + fields.count; field++) {
+        memset(is_known + field->offset, field->source < AMD_GRID_X, field->size);
+        if (field->source < AMD_GRID_X)
+            memcpy(bytes + field->offset, &values[field->source], field->size);
+    }
+    l->argument_bytes = bytes;
+    l->argument_is_known = is_known;
+}
+
+static void count_uses(lifter *l) {
+    IR_FOR_BLOCKS (block, l->function) {
+        IR_FOR_VALUES (value, block) {
+            for (uint32_t i = 0; i < value->operand_count; i++) {
+                lift_note *note = value->operands[i]->block ? coload_lift_note(l, value->operands[i]) : NULL;
+                if (note && note->uses < 2)
+                    note->uses++;
+            }
+        }
+    }
+}
+
+/* ---- Loads that wait for another wave ---- */
+
+static bool is_invariant(const ir_value *value, const ir_loop *loop, unsigned look) {
+    if (!value->block || !coload_ir_loop_holds(loop, value->block))
+        return true;
+    bool invariant =
+        look && (coload_ir_is(value->op, IR_IS_INTEGER) || !value->operand_count) && value->op != IR_CLOCK;
+    for (uint32_t i = 0; invariant && i < value->operand_count; i++)
+        invariant = is_invariant(value->operands[i], loop, look - 1);
+    return invariant;
+}
+
+/* Within a workgroup, a volatile or atomic load looks like any other. But the compiler has left it in its
+ * loop though its address never changes, and there is no barrier at which another wave could have written
+ * there. */
+static void find_polling_loads(ir_function *function) {
+    enum { HAS_BARRIER = UINT32_MAX };
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            for (ir_loop *loop = block->loop; value->op == IR_BARRIER && loop; loop = loop->parent)
+                loop->mark = HAS_BARRIER;
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            if (value->op == IR_LOAD && (value->space == IR_GENERIC || value->space == IR_SHARED) &&
+                block->loop && block->loop->mark != HAS_BARRIER &&
+                is_invariant(value->operands[0], block->loop, 4))
+                value->flags |= IR_VOLATILE;
+}
+
+/* ---- Alignment in private memory ---- */
+
+/* `odd` tells for each value which of its low two bits may be set. It starts hopeful, for the sake of loops.
+ */
+static unsigned odd_bits(const uint8_t *odd, const ir_value *value) {
+    return value->block ? odd[value->id] : value->imm & 3;
+}
+
+static unsigned find_odd_bits(const uint8_t *odd, const ir_value *value) {
+    unsigned any = 0;
+    for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++)
+        any |= odd_bits(odd, value->operands[i]);
+    if (value->op == IR_PHI || value->op == IR_SELECT || value->op == IR_OR || value->op == IR_TRUNC ||
+        value->op == IR_ZEXT)
+        return any;
+    if (value->operand_count != 2)
+        return 3;
+    unsigned x = odd_bits(odd, value->operands[0]), y = odd_bits(odd, value->operands[1]);
+    const ir_value *count = value->operands[1];
+    switch (value->op) {
+    case IR_ADD:
+    case IR_SUB: return (any | any << 1) & 3;
+    case IR_AND: return x & y;
+    case IR_MUL: return x & y & 1 ? 3 : (x & 1 && y) || (y & 1 && x) ? 2 : 0;
+    case IR_SHL: return count->op == IR_CONST ? x << COLOAD_MIN(count->imm, 2) & 3 : 3;
+    default: return 3;
+    }
+}
+
+/* The hardware allows any alignment, and compilers use that to merge small accesses. */
+static bool may_misalign_local(const ir_function *function) {
+    uint8_t *odd = COLOAD_NEW(function->program->arena, uint8_t, function->value_count);
+    bool changed = true, misaligns = false;
+    for (int round = 0; changed && !misaligns; round++) {
+        changed = false;
+        misaligns = round == 16;
+        IR_FOR_BLOCKS (block, function) {
+            IR_FOR_VALUES (value, block) {
+                unsigned bits = odd[value->id] | find_odd_bits(odd, value);
+                changed |= bits != odd[value->id];
+                odd[value->id] = (uint8_t)bits;
+                if (value->space == IR_LOCAL)
+                    misaligns |= value->op == IR_BASE ||
+                                 (odd_bits(odd, value->operands[0]) | value->imm) & (value->width / 8U - 1);
+            }
+        }
+    }
+    return misaligns;
+}
+
+/* ---- The passes ---- */
+
+static void settle(lifter *l, lift_stage stage) {
+    l->again = true;
+    for (int sweeps = 0; l->again && sweeps < MAX_SWEEPS; sweeps++)
+        coload_lift_sweep(l, stage);
+}
+
+void coload_amd_lift(ir_function *kernel) {
+    ir_program *program = kernel->program;
+    const amd_frame *frame = program->front_end;
+    lifter l = {.function = kernel, .arena = program->arena};
+    mark_starts(kernel, frame->exec);
+    coload_ir_build_ssa(kernel);
+    coload_ir_remove_dead_code(kernel);
+    number_blocks(&l);
+    find_known_arguments(&l, frame->kernel);
+
+    settle(&l, LIFT_MASKS);
+    coload_lift_find_equal_masks(&l);
+    settle(&l, LIFT_MASKS);
+    coload_lift_start_proofs(&l);
+    coload_lift_sweep(&l, LIFT_STRIPPING);
+    settle(&l, LIFT_CLEANING);
+    count_uses(&l);
+    coload_lift_sweep(&l, LIFT_NARROWING);
+    settle(&l, LIFT_JOINING);
+    coload_lift_sweep(&l, LIFT_EXPANDING);
+
+    find_polling_loads(kernel);
+    program->may_misalign_local = program->local_size && may_misalign_local(kernel);
+}

@@ -1,0 +1,209 @@
+/* Instructions that wait, synchronize, or touch the wave's hardware state. Memory operations finish at once
+ * and caches are coherent, so most of them have nothing left to do. */
+#include "jit/amdgpu/frame.h"
+#include "jit/soft/build.h"
+
+amd_mode coload_amd_unpack_mode(uint32_t mode, amd_generation generation) {
+    static const ir_rounding roundings[] = {IR_NEAREST, IR_UP, IR_DOWN, IR_TOWARD_ZERO};
+    amd_mode unpacked = {.ieee = generation == AMD_GFX12 || mode & AMD_MODE_IEEE,
+                         .dx10_clamp = generation == AMD_GFX12 || mode & AMD_MODE_DX10_CLAMP,
+                         .fp16_overflow = mode & AMD_MODE_FP16_OVERFLOW,
+                         .indexing = (uint8_t)(mode >> AMD_MODE_INDEXING_SHIFT)};
+    for (unsigned i = 0; i < 2; i++) {
+        unpacked.rounding[i] = roundings[mode >> 2 * i & 3];
+        unpacked.flush_sources[i] = !(mode >> (AMD_MODE_DENORMAL_SHIFT + 2 * i) & 1);
+        unpacked.flush_results[i] = !(mode >> (AMD_MODE_DENORMAL_SHIFT + 2 * i) & 2);
+    }
+    return unpacked;
+}
+
+static uint16_t immediate(const amd_lowering *l) {
+    return (uint16_t)l->instruction->words[0];
+}
+
+/* A request gives a result for each lane. */
+static ir_value *request(ir_builder *b, coload_request kind) {
+    ir_value *result = coload_ir_request(b, kind, NULL, 0), *halves[2];
+    for (unsigned i = 0; i < 2; i++)
+        halves[i] =
+            coload_ir_shuffle(b, NULL, IR_NO_WAIT, soft_half(b, result, i), coload_ir_const(b, 32, 0));
+    return soft_join(b, halves[1], halves[0]);
+}
+
+/* ---- Waiting ---- */
+
+static void lower_nothing(amd_lowering *l) {
+    coload_amd_take_all(l);
+}
+
+/* Tells the passes that a loop is polling. */
+static void lower_sleep(amd_lowering *l) {
+    coload_amd_take_all(l);
+    coload_ir_fence(l->b, false);
+}
+
+/* A block stays on one thread, so only a wider scope needs a fence. `variant` says if that is implied. */
+static void lower_cache_control(amd_lowering *l) {
+    const amd_modifier *scope = coload_amd_take(l, "scope");
+    if (l->variant || coload_amd_take(l, "sc1") || (scope && strcmp(scope->text, "SCOPE_SE") != 0))
+        coload_ir_fence(l->b, true);
+    coload_amd_take_all(l);
+}
+
+static void lower_barrier(amd_lowering *l) {
+    coload_ir_barrier(l->b);
+}
+
+/* Waiting alone makes a whole barrier of the pair. */
+static void lower_split_barrier(amd_lowering *l) {
+    const amd_operand *barrier = coload_amd_operand(l, 0);
+    if (barrier->kind == AMD_SGPR || (uint16_t)barrier->integer != UINT16_MAX)
+        coload_amd_unsupported(l, "there is only the workgroup's barrier, number -1");
+    if (l->choices[0])
+        coload_ir_barrier(l->b);
+}
+
+/* ---- Clocks and messages ---- */
+
+/* The constant clock runs at 100 MHz. */
+static ir_value *real_time(ir_builder *b) {
+    return coload_ir_opk(b, IR_UDIV, request(b, COLOAD_REQUEST_TIME), 10);
+}
+
+static void lower_time(amd_lowering *l) {
+    coload_amd_result(l, 0, l->choices[0] ? real_time(l->b) : coload_ir_clock(l->b));
+}
+
+static void lower_message(amd_lowering *l) {
+    enum { INTERRUPT = 1, DEALLOCATE_VGPRS = 3 };
+    coload_amd_take_all(l);
+    if (immediate(l) == INTERRUPT)
+        coload_ir_request(l->b, COLOAD_REQUEST_HOSTCALL, NULL, 0);
+    else if (immediate(l) != DEALLOCATE_VGPRS || l->generation < AMD_GFX11)
+        coload_amd_unsupported(l, "the message is for graphics or a trap handler");
+}
+
+static void lower_message_with_result(amd_lowering *l) {
+    enum { GET_REAL_TIME = 131 };
+    coload_amd_take_all(l);
+    if ((uint8_t)immediate(l) != GET_REAL_TIME)
+        coload_amd_unsupported(l, "the message is for a trap handler");
+    coload_amd_result(l, 0, soft_resize(l->b, real_time(l->b), l->choices[0] ? 64 : 32));
+}
+
+/* ---- Hardware registers ---- */
+
+enum {
+    MODE = 1,
+    HW_ID = 4,
+    MEMORY_BASES = 15,
+    XCC_ID = 20,
+    SCRATCH_LOW = 20,
+    SCRATCH_HIGH,
+    HW_ID1 = 23,
+    CYCLES = 29,
+    CYCLES_HIGH
+};
+
+typedef struct hardware_field {
+    unsigned id, shift, bits;
+} hardware_field;
+
+static hardware_field take_field(amd_lowering *l) {
+    coload_amd_take(l, "hwreg");
+    return (hardware_field){immediate(l) & 63U, immediate(l) >> 6 & 31U, (immediate(l) >> 11) + 1U};
+}
+
+/* Each thread of the pool appears as a compute unit. */
+static ir_value *hardware_register(amd_lowering *l, unsigned id) {
+    ir_builder *b = l->b;
+    bool is_rdna = l->generation & AMD_RDNA;
+    if (id == MODE)
+        return coload_ir_const(b, 32, l->frame->here.mode & coload_low_bits(AMD_MODE_INDEXING_SHIFT));
+    if (id == MEMORY_BASES)
+        return coload_ir_const(b, 32, AMD_SHARED_APERTURE | AMD_PRIVATE_APERTURE >> 16);
+    if (id == (is_rdna ? HW_ID1 : HW_ID))
+        return soft_shlk(b, soft_andk(b, coload_ir_special(b, IR_WORKER), 15), is_rdna ? 10 : 8);
+    if (id == XCC_ID && !is_rdna)
+        return coload_ir_const(b, 32, 0);
+    if (!is_rdna || (id != CYCLES && id != CYCLES_HIGH))
+        coload_amd_unsupported(l, "the CPU has nothing like hardware register %u", id);
+    return soft_half(b, coload_ir_clock(b), id == CYCLES_HIGH);
+}
+
+static void lower_getreg(amd_lowering *l) {
+    hardware_field field = take_field(l);
+    ir_value *value = soft_lshrk(l->b, hardware_register(l, field.id), field.shift);
+    coload_amd_result(l, 0, soft_andk(l->b, value, coload_low_bits(field.bits)));
+}
+
+static void set_mode(amd_lowering *l, uint64_t mask, uint64_t bits) {
+    l->frame->here.mode = (l->frame->here.mode & ~mask) | (bits & mask);
+}
+
+static void lower_setreg(amd_lowering *l) {
+    hardware_field field = take_field(l);
+    ir_value *value = coload_amd_source(l, 0, AMD_B32);
+    if (l->generation & AMD_RDNA && (field.id == SCRATCH_LOW || field.id == SCRATCH_HIGH))
+        return;
+    if (field.id != MODE)
+        coload_amd_unsupported(l, "the CPU has nothing like hardware register %u", field.id);
+    if (value->op != IR_CONST)
+        coload_amd_unsupported(l, "the float mode must be known when the kernel is compiled");
+    set_mode(l, coload_low_bits(field.bits) << field.shift & coload_low_bits(AMD_MODE_INDEXING_SHIFT),
+             value->imm << field.shift);
+}
+
+static void lower_set_mode(amd_lowering *l) {
+    unsigned shift = l->choices[0] ? AMD_MODE_DENORMAL_SHIFT : 0;
+    coload_amd_take_all(l);
+    set_mode(l, 15U << shift, (uint64_t)immediate(l) << shift);
+}
+
+/* M0 holds the index in its low byte, and the operands that it applies to from bit 12. */
+static void lower_indexing(amd_lowering *l) {
+    enum { OFF, ON, INDEX, OPERANDS, OPERANDS_SHIFT = 12 };
+    ir_builder *b = l->b;
+    unsigned action = l->choices[0];
+    uint64_t operands = action == OFF ? 0 : (action == ON ? immediate(l) >> 8 : immediate(l)) & 15U;
+    ir_value *m0 = coload_amd_m0(l);
+    if (action == ON || action == INDEX)
+        m0 = soft_or(b, soft_andk(b, m0, ~UINT64_C(0xff)),
+                     soft_andk(b, coload_amd_source(l, 0, AMD_B32), 0xff));
+    if (action == ON || action == OPERANDS)
+        m0 = soft_ork(b, soft_andk(b, m0, ~(15U << OPERANDS_SHIFT)), operands << OPERANDS_SHIFT);
+    if (action != INDEX && (action != OPERANDS || l->mode.indexing))
+        set_mode(l, UINT64_C(15) << AMD_MODE_INDEXING_SHIFT, operands << AMD_MODE_INDEXING_SHIFT);
+    amd_operand destination = coload_amd_sgpr(AMD_M0, 1);
+    coload_amd_write(l, &destination, m0);
+    coload_amd_take_all(l);
+}
+
+static const amd_opcode rows[] = {
+    {.pattern = "{s,ds}_nop", .lower = lower_nothing},
+    {.pattern = "s_waitcnt{,_depctr,_vscnt,_vmcnt,_expcnt,_lgkmcnt}", .lower = lower_nothing},
+    {.pattern = "s_wait_{alu,idle,event,loadcnt,storecnt,samplecnt,bvhcnt,expcnt,dscnt,kmcnt}{,_dscnt}",
+     .lower = lower_nothing},
+    {.pattern =
+         "s_{clause,delay_alu,setprio,version,wakeup,incperflevel,decperflevel,ttracedata,ttracedata_imm}",
+     .lower = lower_nothing},
+    {.pattern = "s_{inst_prefetch,set_inst_prefetch_distance,atc_probe,atc_probe_buffer}",
+     .lower = lower_nothing},
+    {.pattern = "s_{,buffer_}prefetch_{inst,data}{,_pc_rel}", .lower = lower_nothing},
+    {.pattern = "s_{icache,dcache,gl1}_{inv,wb,discard}{,_vol,_x2}", .lower = lower_nothing},
+    {.pattern = "s_sleep{,_var}", .lower = lower_sleep},
+    {.pattern = "buffer_{wbinvl1,wbinvl1_vol,invl2,gl1_inv}", .lower = lower_cache_control, .variant = true},
+    {.pattern = "{buffer_gl0_inv,buffer_inv,buffer_wbl2,global_inv,global_wb,global_wbinv}",
+     .lower = lower_cache_control},
+    {.pattern = "s_barrier", .lower = lower_barrier},
+    {.pattern = "s_barrier_{signal,wait}", .lower = lower_split_barrier},
+    {.pattern = "s_mem{,real}time", .lower = lower_time},
+    {.pattern = "s_sendmsg", .lower = lower_message},
+    {.pattern = "s_sendmsg_rtn_b{32,64}", .lower = lower_message_with_result},
+    {.pattern = "s_getreg_b32", .lower = lower_getreg},
+    {.pattern = "s_setreg{,_imm32}_b32", .lower = lower_setreg},
+    {.pattern = "s_{round,denorm}_mode", .lower = lower_set_mode},
+    {.pattern = "s_set_gpr_idx_{off,on,idx,mode}", .lower = lower_indexing},
+};
+
+AMD_FAMILY(state, "Waits, barriers, caches and hardware state", rows);
