@@ -50,6 +50,9 @@ typedef enum coload_request {
     /* 0: the lanes to meet, 1: a value. Waits until each of those lanes has exited or asks to meet the same
      * set. Result: `request_lanes` gains the lanes met, and operand 1 holds their values too. */
     COLOAD_REQUEST_MEET,
+    /* 0: an address, 1: a coload_suspect, 2: for a race, the other tag; see check_abi.h. May end the launch.
+     */
+    COLOAD_REQUEST_CHECK,
     /* 0: a coload_trap. Ends the launch. */
     COLOAD_REQUEST_TRAP,
     /* 0: message, 1: file, 2: line, 3: function, as CUDA's __assertfail. Ends the launch. */
@@ -131,6 +134,7 @@ typedef struct coload_compile_job {
     size_t kernel; /* an index into the image's kernels */
     uint32_t block[3];
     coload_isa isa;
+    bool checked;
     /* Receives the intermediate forms as text, or is NULL. */
     void (*dump)(const char *stage, const char *text);
 } coload_compile_job;

@@ -1,10 +1,19 @@
 /* `coload devices`: every device of every back end, and why a back end has none. */
 #include "cli.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 int coload_cli_open_device(const cli_call *call, coload_device **out_device) {
     const char *id = coload_cli_option(call, "device");
+    if (coload_cli_option(call, "check")) {
+        if (id && strncmp(id, "cpu", strlen("cpu")) != 0)
+            return coload_cli_misuse("--check works on the CPU device, not on %s; leave out --device", id);
+        if (setenv("COLOAD_CHECK", "1", true) != 0)
+            return coload_cli_fail_memory();
+        id = id ? id : "cpu";
+    }
+
     coload_status status = coload_device_open(id, out_device);
     if (id && status == COLOAD_INVALID_ARGUMENT)
         return coload_cli_misuse("%s", coload_last_error());

@@ -264,6 +264,7 @@ const cli_command coload_cli_run = {
             {.name = "repeat",
              .value = "N",
              .help = "time N runs; out: and inout: buffers start afresh in each"},
+            {.name = "check", .help = "on the CPU, stop at a bad memory access or a race in shared memory"},
             {.name = "json", .help = "print the device, the times and the results as JSON"},
         },
     .details =

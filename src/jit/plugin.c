@@ -51,7 +51,9 @@ static coload_status compile(compilation *c, coload_code **out_code) {
 coload_status coload_jit_compile(const coload_compile_job *job, coload_code **out_code, char **out_message) {
     coload_arena arena = {0};
     compilation c = {.job = job,
-                     .program = {.arena = &arena, .block = {job->block[0], job->block[1], job->block[2]}}};
+                     .program = {.arena = &arena,
+                                 .block = {job->block[0], job->block[1], job->block[2]},
+                                 .checked = job->checked}};
     *out_code = NULL;
     coload_status status = compile(&c, out_code);
     coload_arena_free(&arena);

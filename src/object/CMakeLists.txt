@@ -21,6 +21,7 @@ coload_layer(coload_object
     host.c
     image.c
     kinds.c
+    lines.c
     names.c
     object.c
     offload.c

@@ -4,9 +4,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
         amd.c
         block.c
         cache.c
+        check.c
         compiler.c
         device.c
         faults.c
+        granules.c
         heap.c
         host.c
         hostcall.c

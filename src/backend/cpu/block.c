@@ -2,6 +2,7 @@
  * the thread is back here once, with nothing to tidy: the cost is a few stores for each wave. */
 #include "backend/cpu/block.h"
 
+#include "backend/cpu/check.h"
 #include "backend/cpu/switch.h"
 
 #include <inttypes.h>
@@ -31,7 +32,8 @@ _Static_assert(offsetof(coload_wave, sp) == CPU_WAVE_SP && offsetof(coload_wave,
 /* ---- Memory ---- */
 
 static bool map_shared(cpu_block *block) {
-    size_t size = CPU_MAX_SHARED_BYTES + 2 * COLOAD_SHARED_PADDING;
+    size_t size =
+        (coload_cpu_granules() ? COLOAD_CHECK_END : CPU_MAX_SHARED_BYTES) + 2 * COLOAD_SHARED_PADDING;
     uint8_t *start = NULL;
     /* Under a limit on address space, the host has better uses for it. */
     struct rlimit limit;
@@ -256,6 +258,8 @@ bool coload_cpu_block_start(cpu_block *block) {
         ring[i].polls = polls;
         ring[i].request = COLOAD_REQUEST_NONE;
     }
+    if (block->shift->launch->program->checked)
+        coload_cpu_check_start(block);
     ring[0].index = 0; /* a sequential kernel has counted it up */
     ring[count - 1].alive = block->last_lanes;
     ring[count - 1].next = ring;

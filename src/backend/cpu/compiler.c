@@ -3,6 +3,7 @@
  * entry names the LLVM library that made it. */
 #include "backend/cpu/compiler.h"
 
+#include "backend/cpu/check.h"
 #include "backend/cpu/host.h"
 
 #include <dlfcn.h>
@@ -91,6 +92,8 @@ coload_status coload_cpu_compiler_open(cpu_compiler *out_compiler) {
     *out_compiler = (cpu_compiler){0};
     uint32_t dump = 0;
     COLOAD_TRY(coload_cpu_choose_isa(&out_compiler->isa));
+    COLOAD_TRY(coload_cpu_check_configure());
+    out_compiler->checked = coload_cpu_granules();
     COLOAD_TRY(coload_cpu_env_number("COLOAD_CPU_DUMP", 0, 1, &dump));
     out_compiler->dump = dump;
     return dump ? COLOAD_OK : coload_cpu_cache_open(&out_compiler->cache);
@@ -106,7 +109,7 @@ static void print_dump(const char *stage, const char *text) {
 
 static cpu_digest make_key(const coload_compile_job *job, cpu_digest image_digest) {
     cpu_digest key = image_digest;
-    uint64_t numbers[] = {job->kernel, job->block[0], job->block[1], job->block[2], job->isa};
+    uint64_t numbers[] = {job->kernel, job->block[0], job->block[1], job->block[2], job->isa, job->checked};
     coload_cpu_digest_add(&key, numbers, sizeof numbers);
     coload_cpu_digest_add(&key, coload_cpu_processor(), sizeof(cpu_processor));
     coload_cpu_digest_add(&key, &plugin.identity, sizeof plugin.identity);
@@ -135,6 +138,7 @@ coload_status coload_cpu_compile(const cpu_compiler *compiler, const coload_imag
         .kernel = kernel,
         .block = {block[0], block[1], block[2]},
         .isa = compiler->isa,
+        .checked = compiler->checked,
         .dump = compiler->dump ? print_dump : NULL,
     };
     COLOAD_TRY(with_lock(find_plugin));

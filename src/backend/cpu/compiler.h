@@ -7,7 +7,7 @@
 
 typedef struct cpu_compiler {
     coload_isa isa;
-    bool dump;
+    bool checked, dump;
     cpu_cache cache;
 } cpu_compiler;
 

@@ -2,6 +2,7 @@
  * guarded slabs and reused by size. The records are kept apart, where a kernel's overrun cannot reach. */
 #include "backend/cpu/heap.h"
 
+#include "backend/cpu/check.h"
 #include "backend/cpu/region.h"
 
 #include <pthread.h>
@@ -18,6 +19,7 @@
 typedef struct cpu_allocation {
     uint8_t *address;
     cpu_region region; /* of a large allocation, or a slab */
+    bool is_tracked;   /* for --check, in place of either kind */
     unsigned size_class;
     struct cpu_allocation *next;
 } cpu_allocation;
@@ -40,6 +42,8 @@ static int compare_addresses(const void *left, const void *right) {
 
 static void destroy(void *record) {
     cpu_allocation *allocation = record;
+    if (allocation->is_tracked)
+        coload_cpu_tracked_free(allocation->address);
     coload_cpu_region_release(&allocation->region);
     free(allocation);
 }
@@ -105,10 +109,21 @@ static cpu_allocation *take_small(cpu_heap *heap, size_t size) {
     return allocation;
 }
 
+static cpu_allocation *take_tracked(size_t size) {
+    cpu_allocation *allocation = coload_cpu_granules() ? calloc(1, sizeof *allocation) : NULL;
+    if (allocation && (allocation->address = coload_cpu_tracked_alloc(size))) {
+        allocation->is_tracked = true;
+        return allocation;
+    }
+    free(allocation);
+    return NULL;
+}
+
 void *coload_cpu_heap_alloc(cpu_heap *heap, size_t size, size_t alignment) {
     coload_cpu_heap_lock();
-    cpu_allocation *allocation =
-        size > LARGEST_SMALL ? take_large(size) : take_small(heap, COLOAD_MAX(size, alignment));
+    cpu_allocation *allocation = take_tracked(size);
+    if (!allocation)
+        allocation = size > LARGEST_SMALL ? take_large(size) : take_small(heap, COLOAD_MAX(size, alignment));
     void *address = NULL;
     if (allocation && tsearch(allocation, &heap->live, compare_addresses))
         address = allocation->address;
@@ -125,7 +140,7 @@ bool coload_cpu_heap_free(cpu_heap *heap, void *address) {
     if (node) {
         cpu_allocation *allocation = *node;
         tdelete(&key, &heap->live, compare_addresses);
-        if (allocation->region.start) {
+        if (allocation->region.start || allocation->is_tracked) {
             destroy(allocation);
         } else {
             allocation->next = heap->freed[allocation->size_class];

@@ -15,7 +15,9 @@ enum {
 
 /* A kernel as compiled for one block shape, with all that its launches have in common. */
 typedef struct cpu_program {
+    const coload_image_contents *contents;
     const coload_kernel_info *info;
+    bool checked;
     uint32_t block[3];
     coload_isa isa;
     coload_code code;

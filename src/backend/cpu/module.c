@@ -157,7 +157,9 @@ static coload_status add_variant(cpu_kernel *kernel, const uint32_t block[3]) {
     if (!compiled)
         return coload_fail_memory();
     *compiled = (variant){
-        .program = {.info = &module->contents->kernels[kernel->index],
+        .program = {.contents = module->contents,
+                    .checked = module->compiler->checked,
+                    .info = &module->contents->kernels[kernel->index],
                     .block = {block[0], block[1], block[2]},
                     .isa = module->compiler->isa,
                     .module = module->data,

@@ -1,6 +1,8 @@
 /* What kernels ask of the host, served one lane at a time. No pointer from a kernel is trusted. */
 #include "backend/cpu/block.h"
 
+#include "backend/cpu/check.h"
+
 #include <inttypes.h>
 #include <time.h>
 
@@ -78,6 +80,7 @@ void coload_cpu_serve(cpu_block *block, coload_wave *wave) {
         uint64_t *operand = &wave->operands[0][lane];
         switch (wave->request) {
         case COLOAD_REQUEST_ASSERT: serve_assert(block, wave, lane); break;
+        case COLOAD_REQUEST_CHECK: coload_cpu_check_lane(block, wave, lane); break;
         case COLOAD_REQUEST_PRINTF: serve_printf(block, wave, lane); break;
         case COLOAD_REQUEST_HOSTCALL: coload_cpu_buffers_serve(block); break;
         case COLOAD_REQUEST_TIME: *operand = now; break;

@@ -5,6 +5,8 @@
  * to run on. */
 #include "backend/cpu/block.h"
 
+#include "backend/cpu/check.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -224,7 +226,11 @@ static void report_deadlock(cpu_block *block) {
                                "; %u wait at barrier %u, which expects %u", waiting[number], number,
                                expected ? expected : live);
     }
-    coload_cpu_block_fail(block, "deadlock: none of its %u live threads can go on%s", live, text);
+    const coload_wave *first = block->waves[__builtin_ctzll(block->live_waves)].strands[0].state;
+    if (block->shift->launch->program->checked)
+        coload_cpu_check_deadlock(block, first, (uint64_t)__builtin_ctzll(first->alive), text);
+    else
+        coload_cpu_block_fail(block, "deadlock: none of its %u live threads can go on%s", live, text);
 }
 
 void coload_cpu_sync_give_up(cpu_block *block) {

@@ -1,6 +1,7 @@
 coload_layer(coload_jit_ir
     analyze.c
     build.c
+    check.c
     flow.c
     fold.c
     helper.c

@@ -133,6 +133,7 @@ struct ir_program {
     ir_function **functions; /* the kernel comes first, and has no parameters or results */
     uint32_t function_count;
     uint32_t block[3];
+    bool checked;
     /* Set by the front end. */
     uint32_t wave_size;
     uint32_t local_size;     /* bytes for each thread, a multiple of its alignment, which is at most 4096 */

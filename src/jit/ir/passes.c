@@ -22,6 +22,8 @@ ir_plans coload_ir_prepare(ir_program *program) {
         coload_ir_fold_constants(function);
         coload_ir_remove_dead_code(function);
     }
+    if (program->checked)
+        coload_ir_add_checks(program);
     coload_ir_lay_out_local(program);
     IR_FOR_FUNCTIONS (function, program) {
         coload_ir_fold_constants(function);

@@ -96,6 +96,9 @@ void coload_ir_fold_constants(ir_function *function);
 void coload_ir_remove_dead_code(ir_function *function);
 void coload_ir_remove_canonicals(ir_function *function);
 
+/* ---- check.c: tests each memory access, for --check. ---- */
+void coload_ir_add_checks(ir_program *program);
+
 /* ---- local.c: interleaves the lanes' local memory if no generic pointer to it escapes. ---- */
 void coload_ir_lay_out_local(ir_program *program);
 

@@ -225,6 +225,7 @@ typedef struct rare_request {
 rare_request coload_emit_begin_rare(emitter *e, LLVMValueRef condition, const char *name);
 void coload_emit_end_rare(emitter *e, rare_request rare);
 void coload_emit_request(emitter *e, const ir_value *request);
+void coload_emit_report(emitter *e, const ir_value *report);
 void coload_emit_barrier(emitter *e);
 /* Lets others run now and then. */
 void coload_emit_poll(emitter *e);

@@ -1,0 +1,34 @@
+/* The back end's part in COLOAD_CHECK=1; base/check_abi.h has the compiled code's. */
+#ifndef COLOAD_BACKEND_CPU_CHECK_H
+#define COLOAD_BACKEND_CPU_CHECK_H
+
+#include "base/check_abi.h"
+#include "base/wave_abi.h"
+
+struct cpu_block;
+
+/* ---- granules.c: where buffers go ---- */
+
+/* Reads the environment, the first time that it succeeds: memory and threads serve all devices, so the choice
+ * holds for the whole process. */
+coload_status coload_cpu_check_configure(void);
+
+/* NULL unless kernels are checked. */
+const coload_granule *coload_cpu_granules(void);
+
+/* Both need the heaps' lock. NULL if kernels are not checked, or too many buffers are. */
+void *coload_cpu_tracked_alloc(size_t size);
+void coload_cpu_tracked_free(void *address);
+
+/* ---- check.c: reports ---- */
+
+void coload_cpu_check_start(struct cpu_block *block);
+
+/* Serves one lane's COLOAD_REQUEST_CHECK: fails the launch, unless the lane was right after all. */
+void coload_cpu_check_lane(struct cpu_block *block, const coload_wave *wave, uint64_t lane);
+
+/* Fails the launch for a lane that waits at a barrier for ever. */
+void coload_cpu_check_deadlock(struct cpu_block *block, const coload_wave *wave, uint64_t lane,
+                               const char *details);
+
+#endif

@@ -1,0 +1,70 @@
+/* What code compiled for checking shares with the CPU back end; see also wave_abi.h.
+ *
+ * The code tests every access itself, in vectors, and asks the back end only about lanes that look wrong. Its
+ * state lies beyond the block's shared memory, where a checked kernel cannot reach. */
+#ifndef COLOAD_BASE_CHECK_ABI_H
+#define COLOAD_BASE_CHECK_ABI_H
+
+#include <stdint.h>
+
+/* Each buffer has granules of address space to itself, with one more on either side, so the top bits of an
+ * address find the buffer in a table. A zero entry stands for memory that is not checked. */
+enum { COLOAD_GRANULE_SHIFT = 24, COLOAD_GRANULES = 1 << (47 - COLOAD_GRANULE_SHIFT) };
+
+typedef struct coload_granule {
+    uint64_t start;
+    uint64_t not_usable; /* the complement of the size, or all ones once the buffer is freed */
+    uint64_t size;
+    uint64_t reserved;
+} coload_granule;
+
+/* Offsets in shared memory. For each of its bytes, at most, a plane holds the tag of the latest access. */
+enum {
+    COLOAD_CHECK_STATE = 512 << 10,
+    COLOAD_CHECK_WRITERS = 1 << 20,
+    COLOAD_CHECK_READERS = 2 << 20,
+    COLOAD_CHECK_END = 3 << 20,
+};
+
+/* A tag is a thread and a time: the epoch, which barriers advance, and the count of its wave's meetings. Both
+ * stop at their largest value, and races then go unseen. The flag marks an atomic write, or a read by several
+ * waves. */
+enum {
+    COLOAD_TAG_FLAG = 1 << 10, /* above the thread */
+    COLOAD_TAG_MEETINGS_SHIFT = 11,
+    COLOAD_TAG_EPOCH_SHIFT = 18,
+};
+
+typedef struct coload_check_state {
+    const coload_granule *granules;
+    uint32_t shared_size;
+    uint32_t handovers; /* the times that some thread did what may order it against another, barriers apart */
+    uint32_t meetings[32];   /* by wave */
+    uint32_t barriers[1024]; /* by thread: how many it has passed */
+    uint32_t sites[1024];    /* by thread: where it last began to wait */
+} coload_check_state;
+
+typedef enum coload_suspicion {
+    COLOAD_SUSPECT_GLOBAL, /* outside the first lane's buffer, or misaligned */
+    COLOAD_SUSPECT_SHARED,
+    COLOAD_SUSPECT_LOCAL,
+    COLOAD_SUSPECT_WRITER, /* races with the write that the tag describes */
+    COLOAD_SUSPECT_READER,
+} coload_suspicion;
+
+typedef enum coload_access_kind {
+    COLOAD_ACCESS_READ,
+    COLOAD_ACCESS_WRITE,
+    COLOAD_ACCESS_ATOMIC
+} coload_access_kind;
+
+/* Operand 1 of COLOAD_REQUEST_CHECK. A site is a line of PTX, or the address of an AMD instruction. */
+typedef union coload_suspect {
+    struct {
+        uint32_t site;
+        uint8_t suspicion, kind, size, alignment;
+    };
+    uint64_t bits;
+} coload_suspect;
+
+#endif

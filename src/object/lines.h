@@ -1,0 +1,14 @@
+/* From a place in an image's code to the line of source that it came from. */
+#ifndef COLOAD_OBJECT_LINES_H
+#define COLOAD_OBJECT_LINES_H
+
+#include "object/image.h"
+
+enum { COLOAD_SITE_TEXT_SIZE = 1024 };
+
+/* `site` is a line of PTX, or the address of an AMD instruction. Gives "add.cu:12", or the site itself where
+ * the image has no line information. It reads the whole image, so it is for reports only. Returns `text`. */
+const char *coload_describe_site(const coload_image_contents *contents, uint32_t site,
+                                 char text[COLOAD_SITE_TEXT_SIZE]);
+
+#endif
