@@ -7,6 +7,7 @@
 #   make bench      the benchmarks, beside their peers
 #   make lint       clang-format, clang-tidy, ruff, mypy and shellcheck
 #   make sanitize   the tests and a short fuzz pass, under ASan and UBSan
+#   make races      the behaviour suite under ThreadSanitizer
 #   make clean
 
 BUILD ?= build
@@ -28,7 +29,7 @@ run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-
 TEST_OPTIONS = -DCOLOAD_TESTS=ON -DCOLOAD_EXAMPLES=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))"
 SANITIZE_OPTIONS = -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=address,undefined -DCOLOAD_FUZZ=ON
 
-.PHONY: all demo test bench lint sanitize clean
+.PHONY: all demo test bench lint sanitize races clean
 .NOTPARALLEL:
 
 all:
@@ -61,5 +62,11 @@ sanitize:
 	$(call build,$(BUILD)-sanitize,$(TEST_OPTIONS) $(SANITIZE_OPTIONS),all)
 	$(call run_tests,$(BUILD)-sanitize)
 
+races: TESTS = behaviour_cpu
+races:
+	@scripts/install-packages build kernels test sanitize
+	$(call build,$(BUILD)-races,-DCOLOAD_TESTS=ON -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=thread,behaviour coload-jit)
+	TSAN_OPTIONS=die_after_fork=0 $(call run_tests,$(BUILD)-races)
+
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize"
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-races"

@@ -68,7 +68,7 @@ class Finding(DriverTest):
 
         self.environment["LD_LIBRARY_PATH"] = f"{self.fake(5).parent}:{self.fake(7).parent}"
         self.assertRegex(version(), r"^HIP 7\.")
-        self.environment.update(LD_PRELOAD=str(self.fake(5)), ASAN_OPTIONS="verify_asan_link_order=0")
+        self.environment.update(LD_PRELOAD=self.fake(5).name, ASAN_OPTIONS="verify_asan_link_order=0")
         self.assertEqual(version(), "HIP 5.2")
 
     def test_a_library_that_does_not_load_is_no_reason_to_use_the_cpu(self):
