@@ -24,9 +24,9 @@ static void allocate(ptx_lowering *l, ir_value *size, uint64_t alignment, ir_reg
     coload_ptx_end_if(l, next);
 }
 
-static void write_address(ptx_lowering *l, ptx_type type, ir_reg address) {
-    coload_ptx_result(l, 0, type,
-                      soft_resize(l->b, coload_ir_get(l->b, address), coload_ptx_type_bits(type)));
+static void write_address(ptx_lowering *l, ptx_type type, ir_reg offset) {
+    ir_value *address = soft_addk(l->b, coload_ir_get(l->b, offset), coload_ptx_origin(l, IR_LOCAL));
+    coload_ptx_result(l, 0, type, soft_resize(l->b, address, coload_ptx_type_bits(type)));
 }
 
 static void lower_alloca(ptx_lowering *l) {
@@ -48,7 +48,7 @@ static void lower_stacksave(ptx_lowering *l) {
 static void lower_stackrestore(ptx_lowering *l) {
     ir_value *top =
         soft_resize(l->b, coload_ptx_source(l, 0, coload_ptx_take_type(l, PTX_POINTER_TYPES)), 32);
-    coload_ptx_assign(l, l->frame->top, top);
+    coload_ptx_assign(l, l->frame->top, soft_subk(l->b, top, coload_ptx_origin(l, IR_LOCAL)));
 }
 
 /* ---- Passing values ---- */

@@ -153,10 +153,12 @@ void coload_ptx_assign(ptx_lowering *l, ir_reg reg, ir_value *value);
 bool coload_ptx_is_call_parameter(const ptx_lowering *l, const ptx_variable *variable);
 /* The same, and its bytes are in its storage, which those of a variadic one are not. */
 bool coload_ptx_is_held_parameter(const ptx_lowering *l, const ptx_variable *variable);
-/* The variable's address within `*out_space`, in 64 bits. */
+/* The variable's offset within `*out_space`, in 64 bits. */
 ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_space *out_space);
 /* What an address in `space` is an offset in. */
 ir_space coload_ptx_ir_space(const ptx_lowering *l, ptx_space space);
+/* The address that a kernel sees for offset 0 of a space. */
+uint64_t coload_ptx_origin(const ptx_lowering *l, ir_space space);
 /* Static and dynamic together. */
 ir_value *coload_ptx_shared_size(ptx_lowering *l);
 /* Whether a generic address lies in `space`. */

@@ -142,7 +142,8 @@ static void lower_cvta(ptx_lowering *l) {
     ptx_space space = need_space(l);
     ptx_type type = coload_ptx_take_type(l, PTX_SET(U64));
     ir_value *address = coload_ptx_source(l, 1, type);
-    ir_value *base = coload_ir_base(l->b, coload_ptx_ir_space(l, space));
+    ir_space window = coload_ptx_ir_space(l, space);
+    ir_value *base = soft_subk(l->b, coload_ir_base(l->b, window), coload_ptx_origin(l, window));
     coload_ptx_result(l, 0, type, coload_ir_op2(l->b, from_generic ? IR_SUB : IR_ADD, address, base));
 }
 

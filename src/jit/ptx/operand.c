@@ -83,7 +83,6 @@ static ir_value *read_packed(ptx_lowering *l, const ptx_operand *vector, ptx_typ
 static ir_value *read_scalar(ptx_lowering *l, const ptx_operand *operand, ptx_type type) {
     const char *at = operand->text.start;
     uint64_t bits;
-    ir_space space;
     if (operand->selector.length && operand->kind != PTX_OPERAND_REGISTER &&
         operand->kind != PTX_OPERAND_SPECIAL)
         coload_ptx_malformed(l, at, "%.*s has no components", PTX_TEXT(operand->text));
@@ -95,7 +94,11 @@ static ir_value *read_scalar(ptx_lowering *l, const ptx_operand *operand, ptx_ty
         return coload_ir_const(l->b, coload_ptx_type_bits(type), bits);
     case PTX_OPERAND_REGISTER: return coload_ir_get(l->b, scalar_register(l, operand, type).first);
     case PTX_OPERAND_SPECIAL: return coload_ptx_special(l, operand);
-    case PTX_OPERAND_VARIABLE: return coload_ptx_locate(l, operand, &space);
+    case PTX_OPERAND_VARIABLE: {
+        ir_space space;
+        ir_value *offset = coload_ptx_locate(l, operand, &space);
+        return soft_addk(l->b, offset, coload_ptx_origin(l, space));
+    }
     case PTX_OPERAND_FUNCTION:
         return coload_ir_const(l->b, 64, coload_ptx_function_address(operand->function));
     default: coload_ptx_malformed(l, at, "expected a register or a constant");
@@ -268,6 +271,7 @@ ir_access coload_ptx_address(ptx_lowering *l, const ptx_operand *operand, ptx_sp
         access.address = coload_ptx_locate(l, &base, &access.space);
     } else {
         access.address = coload_ptx_read_pointer(l, &base);
+        access.offset = (int64_t)((uint64_t)access.offset - coload_ptx_origin(l, access.space));
     }
     access.address = soft_resize(l->b, access.address, access.space == IR_GENERIC ? 64 : 32);
     if (access.offset != (int32_t)access.offset) {

@@ -135,6 +135,17 @@ ir_space coload_ptx_ir_space(const ptx_lowering *l, ptx_space space) {
     }
 }
 
+/* As on a GPU since sm_80, shared and local memory do not start at 0. Compiled code counts on that when it
+ * walks a pointer down past an array's first element, or tests one for null. */
+uint64_t coload_ptx_origin(const ptx_lowering *l, ir_space space) {
+    enum { SHARED_ORIGIN = 1024, LOCAL_ORIGIN = 1 << 20 };
+    switch (space) {
+    case IR_SHARED: return COLOAD_MAX(SHARED_ORIGIN, l->frame->unit->shared.alignment);
+    case IR_LOCAL: return LOCAL_ORIGIN;
+    default: return 0;
+    }
+}
+
 ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_space *out_space) {
     const ptx_variable *variable = operand->variable;
     const char *at = operand->text.start;
@@ -155,7 +166,7 @@ ir_value *coload_ptx_locate(ptx_lowering *l, const ptx_operand *operand, ir_spac
         ptx_storage storage = l->frame->storage[variable->id];
         *out_space = IR_LOCAL;
         if (ptx_is_variadic(variable))
-            return coload_ptx_fetch(l, storage, 0, 64);
+            return soft_subk(b, coload_ptx_fetch(l, storage, 0, 64), coload_ptx_origin(l, IR_LOCAL));
         if (!storage.in_memory)
             coload_ptx_malformed(l, at, "only ld.param and st.param can reach %.*s",
                                  PTX_TEXT(variable->name));

@@ -87,9 +87,11 @@ void coload_ptx_place_shared(const ptx_module *module, const ptx_function *kerne
 
     uint64_t dynamic_alignment = 1;
     layout->size = 0;
+    layout->alignment = 1;
     layout->is_used = walk->found_count > 0;
     for (uint32_t i = 0; i < walk->found_count; i++) {
         const ptx_variable *variable = module->variables[walk->found[i]];
+        layout->alignment = COLOAD_MAX(layout->alignment, variable->alignment);
         if (variable->is_extern)
             dynamic_alignment = COLOAD_MAX(dynamic_alignment, variable->alignment);
         else

@@ -247,8 +247,9 @@ uint64_t coload_ptx_place(const ptx_module *module, const ptx_variable *variable
 
 /* Zero at first. One layout may be used for each kernel of a module in turn. */
 typedef struct ptx_layout {
-    uint64_t *offsets; /* by the id of a variable that the kernel reaches */
-    uint64_t size;     /* of static shared memory, and so where dynamic shared memory starts */
+    uint64_t *offsets;  /* by the id of a variable that the kernel reaches */
+    uint64_t size;      /* of static shared memory, and so where dynamic shared memory starts */
+    uint64_t alignment; /* the strictest of any variable */
     bool is_used;
     struct ptx_walk *walk;
 } ptx_layout;
