@@ -100,7 +100,7 @@ class Expressions:
         return (text, largest) if largest < 1 << 31 else (a, most)
 
     def crossing(self, scope, boundary):
-        """A regular u32 that passes `boundary` within the first lanes, by an amount known only at run time."""
+        """A regular u32 that passes `boundary` within the first lanes, though no compiler can know that."""
         start = (boundary - 2000 - self.rng.randrange(40)) % (1 << 32)
         return f"({self.regular(scope, 1)[0]} + (n + {start}u))"
 

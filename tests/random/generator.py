@@ -1,7 +1,7 @@
 """Random kernels that end, and whose results do not depend on the order of threads.
 
-A kernel is a tree: a body is a list of statements, and a statement is a tuple of lines and bodies. Removing any
-statement from any body leaves a kernel with the same guarantees, which is how failures are reduced.
+A kernel is a tree: a body is a list of statements, and a statement is a tuple of lines and bodies. Removing
+any statement from any body leaves a kernel with the same guarantees, which is how failures are reduced.
 
 What keeps threads from racing: each stores only to cells of its own; shared memory changes only between two
 barriers; atomics commute and their results go unused; and barriers, shuffles and votes stand only where the
@@ -127,6 +127,7 @@ class Routine(Expressions):
             (3, self.accumulate),
             (1.5, self.load_vector),
             (2 * any(name == "local" for name, _, _ in scope.arrays), self.store_local),
+            (0.5 * any(length > 1 for _, _, length in scope.arrays), self.walk_down),
             (4 * bool(scope.exits), self.leave),
             (2 * bool(self.functions and scope.depth < 3), self.call),
         ]
@@ -220,6 +221,14 @@ class Routine(Expressions):
             "}",
             [(f"{self.target(scope)} ^= checked_{kind}(in, {pointer} - {array} - {stride});",)],
         )
+
+    def walk_down(self, scope):
+        """A pointer steps down past an array's start. C does not define that, but real kernels do it."""
+        name, kind, length = self.rng.choice([array for array in scope.arrays if array[2] > 1])
+        pointer, step = self.declare(f"const {kind} *", "p"), min(100, 1 + length // self.pick(2, 5))
+        start = f"{name} + {self.index(scope, length)}"
+        loop = f"for ({pointer} = {start}; {pointer} >= {name}; {pointer} -= {step})"
+        return (f"{loop} {self.target(scope)} += *{pointer};",)
 
     def switch(self, scope):
         inner = scope.nested(together=False, exits=(*scope.exits, "break;"))
@@ -382,7 +391,8 @@ class Entry(Routine):
     def relay(self, scope):
         """Threads wait for each other in short chains."""
         step = self.pick(1, 2, 16, 32, 33)
-        wait = f"if (i + {step} < {self.threads} && i / {step} % 4 != 3) while (!(e = batons[i + {step}])) SPIN();"
+        follows = f"i + {step} < {self.threads} && i / {step} % 4 != 3"
+        wait = f"if ({follows}) while (!(e = batons[i + {step}])) SPIN();"
         return (
             f"{{ u32 i = {self.permutation('t', self.threads)}, e = 0; BARRIER(); batons[i] = 0; BARRIER();",
             f"  {wait} batons[i] = {self.target(scope)} = mix(e, {self.value(scope, 'u32')}) | 1; }}",
