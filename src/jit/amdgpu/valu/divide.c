@@ -36,6 +36,7 @@ static ir_value *scale(valu *v) {
     double largest_invertible = ldexp(1, layout->bias - 1);
     ir_value *above = valu_exponent(b, numerator), *below = valu_exponent(b, denominator);
     ir_value *size = soft_fabs(b, denominator);
+    size = soft_replace(b, size, soft_fcmpk(b, IR_EQUAL, size, INFINITY), 0); /* nothing to scale there */
 
     ir_value *zero =
         soft_or(b, soft_fcmpk(b, IR_EQUAL, numerator, 0), soft_fcmpk(b, IR_EQUAL, denominator, 0));
@@ -91,22 +92,8 @@ static const ir_value *operand_of(const ir_value *x, ir_op op, unsigned index) {
     return x->op == IR_FLUSH ? x->operands[0] : x;
 }
 
-/* Whether both are made in the same way, by the few operations with which a source is read. */
-static bool is_same(const ir_value *x, const ir_value *y, unsigned depth) {
-    if (!x || !y || x == y)
-        return x && y;
-    if (x->op != y->op || x->width != y->width || x->imm != y->imm || depth == 0)
-        return false;
-    if (x->op != IR_CONST && x->op != IR_FNEG && x->op != IR_FABS && !coload_ir_is(x->op, IR_IS_INTEGER))
-        return false;
-    for (uint32_t i = 0; i < x->operand_count; i++)
-        if (!is_same(x->operands[i], y->operands[i], depth - 1))
-            return false;
-    return true;
-}
-
 static bool is_scaled(const ir_value *x, const ir_value *original) {
-    return is_same(operand_of(operand_of(x, IR_SELECT, 2), IR_FMUL, 0), original, 6);
+    return coload_valu_are_same(operand_of(operand_of(x, IR_SELECT, 2), IR_FMUL, 0), original);
 }
 
 /* Whether the quotient is what `correct` made of q + r * (numerator - denominator * q). */
@@ -115,7 +102,7 @@ static bool ends_division(const valu *v) {
     const ir_value *sum = operand_of(operand_of(result, IR_SELECT, 2), IR_FMUL, 0);
     const ir_value *residue = operand_of(sum, IR_FMA, 0);
     return is_scaled(operand_of(operand_of(residue, IR_FMA, 0), IR_FNEG, 0), v->bits[1]) &&
-           is_same(operand_of(residue, IR_FMA, 1), operand_of(sum, IR_FMA, 2), 6) &&
+           coload_valu_are_same(operand_of(residue, IR_FMA, 1), operand_of(sum, IR_FMA, 2)) &&
            is_scaled(operand_of(residue, IR_FMA, 2), v->bits[2]);
 }
 

@@ -102,7 +102,7 @@ typedef candidate ordering(const valu *v, bool is_max, candidate x, candidate y)
 static candidate prefer_number(const valu *v, bool is_max, candidate x, candidate y) {
     ir_builder *b = v->b;
     /* max(x, x) is how compilers quiet a NaN. */
-    if (v->bits[0] == v->bits[1] && !v->x[2])
+    if (!v->x[2] && coload_valu_are_same(v->bits[0], v->bits[1]))
         return computed(v, quieted_where(b, x.signals, x.value, x.value));
     ir_value *result = coload_ir_op2(b, is_max ? IR_FMAX : IR_FMIN, x.value, y.value);
     if (v->l->generation >= AMD_GFX12)
@@ -187,7 +187,9 @@ ir_value *coload_valu_ldexp(ir_builder *b, ir_rounding rounding, ir_value *x, ir
 }
 
 static ir_value *scaled(valu *v) {
-    return coload_valu_ldexp(v->b, v->rounding, v->x[0], v->x[1]);
+    /* A half must overflow only when it is narrowed. */
+    ir_value *n = v->result->bits == 16 ? soft_clamp(v->b, v->x[1], 7, true) : v->x[1];
+    return coload_valu_ldexp(v->b, v->rounding, v->x[0], n);
 }
 
 /* x as a mantissa from 1/2 to 1 and an exponent. Zeros, infinities and NaNs stay, with an exponent of 0. */

@@ -111,7 +111,8 @@ static ir_value *in_mask(ir_builder *b, int64_t mask, unsigned size) {
 
 valu_route coload_valu_take_route(amd_lowering *l) {
     ir_builder *b = l->b;
-    if (l->instruction->encoding != AMD_DPP && l->instruction->encoding != AMD_E64_DPP)
+    /* The encoding does not tell: comparisons are printed without its suffix. */
+    if (!coload_amd_take(l, "row_mask") && !coload_amd_take(l, "dpp8"))
         return (valu_route){.enabled = always(b)};
     for (const control *c = controls; c < controls + COLOAD_COUNT(controls); c++) {
         const amd_modifier *given = coload_amd_take(l, c->name);

@@ -1,4 +1,4 @@
-/* Dense matrix products over a wave: MFMA and WMMA, D = A * B + C.
+/* Matrix products over a wave: MFMA, WMMA and their sparse forms. D = A * B + C.
  *
  * A lane holds a run of items from one row of A, and the same run from one column of B; further runs are in
  * further groups of lanes. An instruction widens its items to 32 bits (or 64), and calls a helper that
@@ -12,6 +12,8 @@
 #include <string.h>
 
 enum { MAX_RUN = 16, MAX_RESULTS = 32, WMMA_SIDE = 16 };
+
+enum { SPARSE = 1 }; /* a row's variant */
 
 typedef enum layout { MFMA, WMMA_GFX11, WMMA_GFX12 } layout;
 
@@ -98,6 +100,7 @@ typedef struct product {
     geometry g;
     valu_type factors[2];
     const valu_type *result;
+    bool is_sparse;          /* A has two of every four items, the last operand says which, and C is D */
     unsigned neg_lo, neg_hi; /* a bit for each of A, B and C; for C, neg_hi takes the absolute value */
     bool flushes;            /* all that is read and written */
     ir_value *lanes[2];      /* from which A and B are fetched first, or NULL */
@@ -108,6 +111,7 @@ static product describe(amd_lowering *l) {
     const valu_type *named[VALU_MAX_NAMED];
     unsigned count = coload_valu_named_types(mnemonic, named);
     product p = {.l = l, .result = named[0], .factors = {*named[1], *named[count - 1]}};
+    p.is_sparse = l->variant == SPARSE;
 
     /* The shape is printed as side x side x depth. */
     const char *second_side = strchr(mnemonic, 'x') + 1;
@@ -156,7 +160,7 @@ static void take_modifiers(product *p) {
     if (p->g.layout == MFMA) {
         p->neg_lo = coload_amd_take_bits(l, "neg", 0);
         p->flushes = l->generation == AMD_GFX90A && p->factors[0].bits == 16;
-        if (p->g.width == 32)
+        if (p->g.width == 32 && !p->is_sparse)
             take_broadcasts(p);
         return;
     }
@@ -172,14 +176,14 @@ static ir_value *widened(const product *p, const valu_type *type, ir_value *bits
     return coload_valu_widen(p->l, type, flushes ? coload_valu_flush(p->l->b, type, bits) : bits);
 }
 
-/* Reads each lane's run of A (0) or B (1). */
-static void read_run(const product *p, unsigned which, ir_value **out_items) {
+/* Reads each lane's items of A (0) or B (1). */
+static void read_items(const product *p, unsigned which, unsigned count, ir_value **out_items) {
     amd_lowering *l = p->l;
     const valu_type *type = &p->factors[which];
     unsigned registers = p->g.width / 32, per_word = p->g.width / type->bits;
     bool flushes = p->flushes || (type->format == SOFT_F32 && l->mode.flush_sources[0]);
     ir_value *word = NULL;
-    for (unsigned k = 0; k < p->g.run; k++) {
+    for (unsigned k = 0; k < count; k++) {
         if (k % per_word == 0) {
             amd_operand part =
                 coload_amd_part(l, coload_amd_operand(l, 1 + which), k / per_word * registers, registers);
@@ -192,6 +196,26 @@ static void read_run(const product *p, unsigned which, ir_value **out_items) {
             item = widened(p, type, coload_valu_sign(l->b, item, false, neg), flushes);
         }
         out_items[k] = item;
+    }
+}
+
+/* Spreads a sparse A's items over a whole run. The gaps become zeros, so an infinity or a NaN across from one
+ * spoils the sum, which on the GPU it does not. */
+static void read_sparse_run(const product *p, ir_value **out_items) {
+    amd_lowering *l = p->l;
+    ir_builder *b = l->b;
+    ir_value *stored[MAX_RUN / 2];
+    read_items(p, 0, p->g.run / 2, stored);
+    /* The register has room for several sets of places. */
+    int64_t set = coload_amd_take_number(l, p->g.layout == MFMA ? "abid" : "index_key", 0);
+    unsigned start = coload_amd_take_number(l, "cbsz", 0) & 3 ? 0 : (unsigned)set * p->g.run % 32;
+    ir_value *places = coload_amd_read_wave(l, coload_amd_operand(l, 3), AMD_B32);
+    for (unsigned k = 0; k < p->g.run; k++) {
+        out_items[k] = coload_ir_const(b, 32, 0);
+        for (unsigned i = k / 4 * 2; i < k / 4 * 2 + 2; i++) {
+            ir_value *here = soft_eqk(b, soft_field(b, places, start + 2 * i, 2, false), k % 4);
+            out_items[k] = coload_ir_select(b, here, stored[i], out_items[k]);
+        }
     }
 }
 
@@ -208,7 +232,7 @@ static amd_operand place_of(const product *p, uint32_t index, unsigned item) {
 }
 
 static ir_value *read_addend(const product *p, unsigned item) {
-    amd_operand place = place_of(p, 3, item);
+    amd_operand place = place_of(p, p->is_sparse ? 0 : 3, item);
     ir_value *bits = coload_amd_read_wave(p->l, &place, p->result->constants);
     if (!p->g.is_float)
         return bits;
@@ -226,9 +250,12 @@ static void lower_product(amd_lowering *l) {
     take_modifiers(&p);
     bool clamps = !p.g.is_float && coload_amd_take(l, "clamp");
     ir_value *arguments[2 * MAX_RUN + MAX_RESULTS], *results[MAX_RESULTS];
-    uint32_t count = 0;
-    for (unsigned which = 0; which < 2; which++, count += p.g.run)
-        read_run(&p, which, arguments + count);
+    if (p.is_sparse)
+        read_sparse_run(&p, arguments);
+    else
+        read_items(&p, 0, p.g.run, arguments);
+    read_items(&p, 1, p.g.run, arguments + p.g.run);
+    uint32_t count = 2 * p.g.run;
     for (unsigned i = 0; i < p.g.results; i++)
         arguments[count++] = clamps ? coload_ir_const(b, 32, 0) : read_addend(&p, i);
 
@@ -253,6 +280,11 @@ static const amd_opcode opcodes[] = {
     {"v_mfma_f32_" SHAPES "_{fp8,bf8}_{fp8,bf8}", .lower = lower_product},
     {"v_wmma_{f32,f16,bf16,i32}_16x16x{16,32}_{f16,bf16,iu8,iu4}", .lower = lower_product},
     {"v_wmma_f32_16x16x16_{fp8,bf8}_{fp8,bf8}", .lower = lower_product},
+    {"v_smfmac_f32_{16x16x32,32x32x16}_{f16,bf16}", lower_product, .variant = SPARSE},
+    {"v_smfmac_{f32,i32}_{16x16x64,32x32x32}_{i8,fp8_fp8,fp8_bf8,bf8_fp8,bf8_bf8}", lower_product,
+     .variant = SPARSE},
+    {"v_swmmac_{f32,f16,bf16,i32}_16x16x32_{f16,bf16,iu8,fp8_fp8,fp8_bf8,bf8_fp8,bf8_bf8}", lower_product,
+     .variant = SPARSE},
 };
 
 AMD_FAMILY(matrix, "Matrix products", opcodes);

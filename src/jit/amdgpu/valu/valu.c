@@ -345,3 +345,22 @@ void coload_valu_lower(amd_lowering *l) {
 ir_value *coload_valu_same(valu *v) {
     return v->x[0];
 }
+
+static bool are_same(const ir_value *x, const ir_value *y, unsigned depth) {
+    if (!x || !y || x == y)
+        return x && y;
+    if (x->op != y->op || x->width != y->width || x->imm != y->imm || x->rounding != y->rounding)
+        return false;
+    if (x->operand_count == 0 || depth == 0 || coload_ir_is(x->op, IR_IS_EFFECT) ||
+        coload_ir_is(x->op, IR_IS_MEMORY))
+        return x->op == IR_CONST;
+    for (uint32_t i = 0; i < x->operand_count; i++)
+        if (!are_same(x->operands[i], y->operands[i], depth - 1))
+            return false;
+    return true;
+}
+
+bool coload_valu_are_same(const ir_value *x, const ir_value *y) {
+    enum { STEPS_OF_A_READ = 6 };
+    return are_same(x, y, STEPS_OF_A_READ);
+}

@@ -104,6 +104,10 @@ void coload_valu_lower(amd_lowering *l);
 /* The formula that gives its first source. */
 ir_value *coload_valu_same(valu *v);
 
+/* Whether two values, either of which may be NULL, are plainly equal: read in the same way from the same
+ * registers. */
+bool coload_valu_are_same(const ir_value *x, const ir_value *y);
+
 /* An operation that obeys the rounding mode. Operands that it does not take are NULL. */
 static inline ir_value *valu_rounded(const valu *v, ir_op op, ir_value *x, ir_value *y, ir_value *z) {
     return coload_ir_rounded(v->b, op, v->rounding, x, y, z);
@@ -137,7 +141,7 @@ typedef struct valu_route {
     ir_value *enabled; /* where this does not hold it writes nothing */
 } valu_route;
 
-/* Takes the modifiers of DPP, if the instruction has that encoding. */
+/* Takes the modifiers of DPP, if the instruction has them. */
 valu_route coload_valu_take_route(amd_lowering *l);
 /* Reads 32 or 64 bits along the route. */
 ir_value *coload_valu_read_routed(amd_lowering *l, const valu_route *route, const amd_operand *operand,

@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Compiles expressions.def for AMD processors, runs it on the CPU device, and has the host check the answers.
+
+Unlike check.py this needs no model: if a division or a sine comes out right, so did the steps that made it.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from machine import Machine, make_parser
+
+SOURCE = Path(__file__).resolve().with_name("device") / "expressions.c"
+BLOCK = 128
+MOST_ANSWERS = 64  # for each thread
+FLUSHING = "-O2 -DFLUSHES -Xclang -fdenormal-fp-math-f32=preserve-sign"
+BUILDS = [
+    ("exact", "gfx90a", "-O0"),
+    ("exact", "gfx950", "-O3"),
+    ("exact", "gfx1030", "-O1 -mwavefrontsize64"),
+    ("exact", "gfx1100", "-O2"),
+    ("exact", "gfx1201", "-O2"),
+    ("flushing", "gfx900", FLUSHING),
+    ("flushing", "gfx1151", FLUSHING),
+]
+# With each processor's number as the library knows it.
+LIBRARY_BUILDS = [
+    ("library", "gfx90a", "-O2 -DWITH_LIBRARY=9010"),
+    ("library", "gfx1201", "-O2 -DWITH_LIBRARY=12001"),
+]
+
+
+def main():
+    parser = make_parser(__doc__)
+    parser.add_argument("--host", required=True, help="the program expressions_host")
+    parser.add_argument("--library", type=Path, metavar="OCML.BC", help="check this device library instead")
+    parser.add_argument("--count", type=int, default=128 * BLOCK, help=f"cases; a multiple of {BLOCK}")
+    options = parser.parse_args()
+    if options.library and not options.library.exists():
+        print("Skipped: ROCm's device library, ocml.bc, was not found.")
+        return 77
+    machine, sizes = Machine(options), [str(options.count), str(options.seed)]
+    data = subprocess.run([options.host, "operands", *sizes], capture_output=True, check=True).stdout
+    clang = [
+        options.tools / "clang",
+        "--target=amdgcn-amd-amdhsa",
+        "-nogpulib",
+        "-ffreestanding",
+        "-ffp-contract=off",
+    ]
+    clang += [f"-DCOUNT={options.count}", f"-DBLOCK={BLOCK}", SOURCE, "-o", "forms.hsaco"]
+    if options.library:
+        clang += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", options.library.resolve()]
+    statuses = []
+    for kind, processor, flags in LIBRARY_BUILDS if options.library else BUILDS:
+        if re.search(options.match, f"{kind} {processor}"):
+            print(processor, flags, flush=True)
+            machine.must(*clang, f"-mcpu={processor}", *flags.split())
+            answers = machine.launch(
+                "evaluate", options.count // BLOCK, BLOCK, data, 8 * MOST_ANSWERS * options.count
+            )
+            statuses.append(
+                subprocess.run([options.host, kind, *sizes], input=answers, check=False).returncode
+            )
+    return 0 if set(statuses) == {0} else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
