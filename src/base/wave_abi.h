@@ -32,6 +32,8 @@ enum {
     COLOAD_NAMED_BARRIERS = 16,
     /* Compiled code may read, and ignore, this many bytes on either side of shared memory. */
     COLOAD_SHARED_PADDING = 4096,
+    COLOAD_DEFAULT_MXCSR = 0x1f80, /* round to nearest, keep subnormals, raise no exception */
+    COLOAD_FLUSHING_MXCSR = COLOAD_DEFAULT_MXCSR | 0x8040,
 };
 
 /* What `request_lanes` ask for. "0:" describes operands[0][lane], and so on; a result replaces operand 0. */
@@ -108,9 +110,10 @@ typedef struct coload_block {
     coload_wave scheduler;
 } coload_block;
 
-/* Compiled code is entered by a jump, as if called, and returns when no lane is left. It expects the default
- * MXCSR. A kernel whose waves never wait for each other is `sequential`: it is given one coload_wave, and
- * runs all waves of the block on it, setting `index` and `alive` itself. It is never split. */
+/* Compiled code is entered by a jump, as if called, and returns when no lane is left. It expects the MXCSR
+ * that its coload_code names. A kernel whose waves never wait for each other is `sequential`: it is given one
+ * coload_wave, and runs all waves of the block on it, setting `index` and `alive` itself. It is never split.
+ */
 typedef void coload_entry(coload_wave *wave);
 
 /* The value that kernels, and the initializers of variables, see for the address of a module's function. */
@@ -125,6 +128,7 @@ typedef struct coload_code {
     uint32_t wave_size;
     uint32_t local_size; /* bytes for each thread */
     uint32_t sequential;
+    uint32_t mxcsr;
 } coload_code;
 
 typedef enum coload_isa { COLOAD_ISA_AVX2, COLOAD_ISA_AVX512 } coload_isa;

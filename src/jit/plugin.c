@@ -45,6 +45,7 @@ static coload_status compile(compilation *c, coload_code **out_code) {
     (*out_code)->wave_size = c->program.wave_size;
     (*out_code)->local_size = c->program.local_size;
     (*out_code)->sequential = c->plans.sequential;
+    (*out_code)->mxcsr = c->program.flushes ? COLOAD_FLUSHING_MXCSR : COLOAD_DEFAULT_MXCSR;
     return COLOAD_OK;
 }
 

@@ -234,7 +234,12 @@ static void report_fault(cpu_block *block, cpu_catcher *catcher) {
 bool coload_cpu_block_run_round(cpu_block *block, coload_wave *first) {
     cpu_catcher *catcher = &block->shift->worker->catcher;
     catcher->scheduler = &block->abi.scheduler;
+    uint32_t mxcsr = block->shift->launch->program->code.mxcsr;
+    if (mxcsr != COLOAD_DEFAULT_MXCSR)
+        __builtin_ia32_ldmxcsr(mxcsr);
     coload_cpu_run_ring(first, &block->abi.scheduler);
+    if (mxcsr != COLOAD_DEFAULT_MXCSR)
+        __builtin_ia32_ldmxcsr(COLOAD_DEFAULT_MXCSR);
     catcher->scheduler = NULL;
     if (!catcher->caught)
         return true;

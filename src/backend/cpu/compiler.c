@@ -120,7 +120,7 @@ static cpu_digest make_key(const coload_compile_job *job, cpu_digest image_diges
 static coload_status run_plugin(const coload_compile_job *job, coload_code **out_code) {
     char *message = NULL;
     unsigned modes = __builtin_ia32_stmxcsr();
-    __builtin_ia32_ldmxcsr(CPU_DEFAULT_MXCSR);
+    __builtin_ia32_ldmxcsr(COLOAD_DEFAULT_MXCSR);
     coload_status status = plugin.compile(job, out_code, &message);
     __builtin_ia32_ldmxcsr(modes);
     if (status != COLOAD_OK)

@@ -49,7 +49,7 @@ static bool recover(const siginfo_t *info, ucontext_t *context) {
     if (catcher->scheduler) {
         registers[REG_RDI] = (greg_t)catcher->scheduler;
         registers[REG_RIP] = (greg_t)coload_cpu_wave_resume;
-        context->uc_mcontext.fpregs->mxcsr = CPU_DEFAULT_MXCSR;
+        context->uc_mcontext.fpregs->mxcsr = COLOAD_DEFAULT_MXCSR;
     } else if (registers[REG_RIP] >= (greg_t)coload_cpu_try_begin &&
                registers[REG_RIP] < (greg_t)coload_cpu_try_failed) {
         registers[REG_RIP] = (greg_t)coload_cpu_try_failed;
@@ -185,7 +185,7 @@ void coload_cpu_catcher_attach(cpu_catcher *catcher) {
     pthread_setspecific(catcher_key, catcher);
     sigaltstack(&catcher->stack, &catcher->previous_stack);
     /* A new thread inherits the floating-point modes of its maker. */
-    __builtin_ia32_ldmxcsr(CPU_DEFAULT_MXCSR);
+    __builtin_ia32_ldmxcsr(COLOAD_DEFAULT_MXCSR);
 }
 
 /* AddressSanitizer unmaps whichever signal stack a thread ends with, so it must get its own back. */

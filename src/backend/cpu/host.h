@@ -6,7 +6,6 @@
 
 enum {
     CPU_MAX_THREADS = 1024,
-    CPU_DEFAULT_MXCSR = 0x1f80, /* round to nearest, keep subnormals, raise no exception */
 };
 
 /* Whatever LLVM's choice of instructions may depend on. It has no padding, so it can be hashed. */

@@ -1,5 +1,6 @@
 coload_layer(coload_jit_ir
     analyze.c
+    assume.c
     build.c
     check.c
     flow.c

@@ -7,8 +7,8 @@
 enum { PATIENCE = 4 };
 
 static bool same_shape(ir_shape x, ir_shape y) {
-    return x.groups == y.groups && x.aligned == y.aligned && x.doubt == y.doubt && x.bias == y.bias &&
-           x.pattern == y.pattern;
+    return x.groups == y.groups && x.aligned == y.aligned && x.doubt == y.doubt && x.guessed == y.guessed &&
+           x.bias == y.bias && x.pattern == y.pattern;
 }
 
 /* Widens a phi's shape to cover its first `operand_count` operands. True if that changed it. */

@@ -137,6 +137,7 @@ struct ir_program {
     /* Set by the front end. */
     uint32_t wave_size;
     uint32_t local_size;     /* bytes for each thread, a multiple of its alignment, which is at most 4096 */
+    bool flushes;            /* every FLOAT operation takes subnormals as zero, and gives zero for them */
     bool may_misalign_local; /* an access to it need not be aligned to the size of its items */
     bool whole_waves; /* lanes beyond the block's last thread are active too; the code masks them itself */
     /* If set, builds the kernel's SSA form in place of coload_ir_build_ssa, and improves it. */

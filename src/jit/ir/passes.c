@@ -28,9 +28,12 @@ ir_plans coload_ir_prepare(ir_program *program) {
     IR_FOR_FUNCTIONS (function, program) {
         coload_ir_fold_constants(function);
         coload_ir_remove_dead_code(function);
-        coload_ir_remove_canonicals(function);
+        coload_ir_remove_unseen_fixes(function);
         coload_ir_remove_dead_code(function);
         plans.of[function->id] = coload_ir_analyze(function);
+        /* Where code masks its own lanes, the idle ones would spoil the test. */
+        if (!program->whole_waves && coload_ir_add_assumptions(&plans.of[function->id]))
+            plans.of[function->id] = coload_ir_analyze(function);
     }
     plans.sequential = coload_ir_find_waits(program, plans.of) && is_small(program->functions[0]);
     return plans;

@@ -11,6 +11,7 @@ enum {
     IR_MAX_LOOP_DEPTH = 500,
     IR_SMALLEST_GROUP = 8, /* lanes */
     IR_MAX_GROUPS = COLOAD_MAX_LANES / IR_SMALLEST_GROUP,
+    IR_GUESSED_GROUP = 16, /* the lanes for which a guess must hold */
     IR_NO_GUESS = INT32_MIN,
 };
 
@@ -31,9 +32,11 @@ typedef struct ir_loop {
 typedef struct ir_shape {
     uint8_t groups;  /* 0 if the value is varying, and the rest says nothing */
     uint8_t aligned; /* each base is a multiple of 2 to this power; the value's width if the bases are zero */
-    /* Not zero if the value comes from widening a 32-bit one that may wrap within a group. The equation then
-     * holds only while a test at run time says so. The number is the length of that ancestry. */
+    /* Not zero if the value comes from widening a 32-bit one that may wrap within a group, or from a guess.
+     * The equation then holds only while a test at run time says so. The number is the length of that
+     * ancestry. */
     uint8_t doubt;
+    bool guessed;  /* else it can be wrong only by multiples of 2^32 */
     int32_t guess; /* the likely difference between neighbouring lanes, or IR_NO_GUESS; also if varying */
     uint64_t bias;
     const uint64_t *pattern; /* NULL if all zero; equal patterns are one array */
@@ -94,7 +97,7 @@ ir_value *coload_ir_new_value(ir_block *block, ir_op op, unsigned width, uint32_
 /* Lets the builder fold the constants that SSA construction has brought together. */
 void coload_ir_fold_constants(ir_function *function);
 void coload_ir_remove_dead_code(ir_function *function);
-void coload_ir_remove_canonicals(ir_function *function);
+void coload_ir_remove_unseen_fixes(ir_function *function);
 
 /* ---- check.c: tests each memory access, for --check. ---- */
 void coload_ir_add_checks(ir_program *program);
@@ -129,6 +132,9 @@ ir_block *coload_ir_next_block(const ir_plan *plan, const ir_block *from, ir_blo
 
 /* Whether lanes may be waiting at `block` while `running` runs. */
 bool coload_ir_is_waiting(const ir_plan *plan, const ir_block *running, const ir_block *block);
+
+/* ---- assume.c: true if the function has changed, and must be analyzed again. ---- */
+bool coload_ir_add_assumptions(const ir_plan *plan);
 
 /* ---- waits.c: finds polling loops and the places where a wave may be split. True if the kernel's waves
  * never wait for each other. ---- */

@@ -14,6 +14,7 @@ enum { MAX_DOUBT = 6 };
 typedef struct spread {
     unsigned width, groups, aligned, doubt;
     uint64_t offsets[COLOAD_MAX_LANES];
+    bool guessed;
 } spread;
 
 ir_shape coload_ir_shape(const ir_plan *plan, const ir_value *value) {
@@ -23,7 +24,7 @@ ir_shape coload_ir_shape(const ir_plan *plan, const ir_value *value) {
 }
 
 static spread unpack(const ir_analysis *a, ir_shape shape, unsigned width) {
-    spread s = {width, shape.groups, shape.aligned, shape.doubt, {0}};
+    spread s = {width, shape.groups, shape.aligned, shape.doubt, {0}, shape.guessed};
     for (unsigned lane = 0; lane < a->lanes; lane++)
         s.offsets[lane] = coload_ir_lane_offset(shape, lane) & coload_low_bits(width);
     return s;
@@ -47,7 +48,8 @@ static ir_shape pack(ir_analysis *a, const spread *s) {
     bool known = s->aligned >= s->width;
     ir_shape shape = {.groups = known ? 1 : (uint8_t)s->groups,
                       .aligned = (uint8_t)(known ? s->width : s->aligned),
-                      .doubt = known ? 0 : (uint8_t)s->doubt};
+                      .doubt = known ? 0 : (uint8_t)s->doubt,
+                      .guessed = !known && s->doubt && s->guessed};
     uint64_t pattern[COLOAD_MAX_LANES], low = coload_low_bits(shape.aligned), any = 0;
     unsigned size = a->lanes / shape.groups;
     shape.bias = s->offsets[0] & low;
@@ -103,13 +105,16 @@ static unsigned zero_bits(const ir_analysis *a, const spread *s) {
 /* ---- Merging ---- */
 
 static spread merge(const ir_analysis *a, const spread *x, const spread *y) {
-    spread difference = {x->width, finer(x->groups, y->groups), COLOAD_MIN(x->aligned, y->aligned), 0, {0}};
+    spread difference = {.width = x->width,
+                         .groups = finer(x->groups, y->groups),
+                         .aligned = COLOAD_MIN(x->aligned, y->aligned)};
     for (unsigned lane = 0; lane < a->lanes; lane++)
         difference.offsets[lane] = x->offsets[lane] - y->offsets[lane];
     spread merged = *x;
     merged.groups = groups_above(a, &difference, 0);
     merged.aligned = zero_bits(a, &difference);
     merged.doubt = x->doubt || y->doubt;
+    merged.guessed = x->guessed || y->guessed;
     return merged;
 }
 
@@ -245,6 +250,8 @@ static void extension(const ir_analysis *a, const ir_value *value, const spread 
 /* A wrap changes the value by a multiple of 2^32, so it cannot be seen here. */
 static void truncation(const ir_analysis *a, const ir_value *value, const spread *in, spread *out) {
     (void)a;
+    if (in[0].guessed)
+        return;
     *out = in[0];
     out->width = value->width;
     out->doubt = 0;
@@ -268,6 +275,7 @@ static ir_shape arithmetic(ir_analysis *a, const ir_value *value) {
         if (!shape.groups)
             return IR_VARYING;
         in[i] = unpack(a, shape, value->operands[i]->width);
+        out.guessed = out.guessed || shape.guessed;
         all_known = all_known && is_known(&in[i]);
         groups = finer(groups, groups_above(a, &in[i], 0));
     }
@@ -284,12 +292,17 @@ static ir_shape arithmetic(ir_analysis *a, const ir_value *value) {
     return out.groups ? pack(a, &out) : unknown_in_groups(groups);
 }
 
-/* base + step * lane */
-static ir_shape ramp(ir_analysis *a, unsigned width, unsigned aligned, uint64_t step) {
-    spread s = {width, 1, aligned, 0, {0}};
+/* base + step * lane, within each group. */
+static ir_shape ramp(ir_analysis *a, spread s, uint64_t step) {
     for (unsigned lane = 0; lane < a->lanes; lane++)
-        s.offsets[lane] = step * lane;
+        s.offsets[lane] = step * (lane % (a->lanes / s.groups));
     return pack(a, &s);
+}
+
+static ir_shape assumption(ir_analysis *a, const ir_value *value) {
+    ir_shape proven = coload_ir_shape(&a->plan, value->operands[0]);
+    spread guess = {.width = 64, .groups = a->lanes / IR_GUESSED_GROUP, .doubt = 1, .guessed = true};
+    return proven.groups ? proven : ramp(a, guess, value->imm);
 }
 
 /* The fewest groups within each of which an operand is the same, or 0. */
@@ -300,9 +313,11 @@ static unsigned groups_of(const ir_analysis *a, const ir_value *operand) {
 
 ir_shape coload_ir_infer_shape(ir_analysis *a, const ir_value *value) {
     switch (value->op) {
-    case IR_LANE: return ramp(a, 32, 32, 1);
+    case IR_LANE: return ramp(a, (spread){.width = 32, .groups = 1, .aligned = 32}, 1);
+    case IR_ASSUME: return assumption(a, value);
     case IR_BASE:
-        return ramp(a, 64, 0, value->space == IR_LOCAL ? a->plan.function->program->local_stride : 0);
+        return ramp(a, (spread){.width = 64, .groups = 1},
+                    value->space == IR_LOCAL ? a->plan.function->program->local_stride : 0);
     case IR_SPECIAL:
     case IR_MASK_OF:
     case IR_CLOCK: return unknown_in_groups(1);

@@ -86,7 +86,7 @@ void coload_ir_remove_dead_code(ir_function *function) {
     }
 }
 
-/* ---- Canonical NaNs ---- */
+/* ---- Canonical NaNs, and flushes that the host does anyway ---- */
 
 static bool chooses(const ir_value *value) {
     return value->op == IR_PHI || value->op == IR_SELECT;
@@ -152,33 +152,41 @@ static void canonicalize_choices(ir_function *function) {
                     value->operands[i] = canonicals[value->operands[i]->id];
 }
 
-/* Whether the result is the same for every NaN operand. */
-static bool hides_nan_bits(const ir_value *value) {
-    return value->op == IR_CANONICAL || value->op == IR_FCMP || value->op == IR_FTOS || value->op == IR_FTOU;
+/* Whether the result is the same with and without `filter`, a CANONICAL or a FLUSH, on its operands. */
+static bool hides(const ir_value *value, ir_op filter) {
+    return value->op == filter || value->op == IR_FCMP || value->op == IR_FTOS || value->op == IR_FTOU;
 }
 
-/* Whether a NaN operand's bits can change nothing but the bits of a NaN result. */
-static bool passes_nan_bits(const ir_value *value) {
+/* Whether such a filter on the result makes those on the operands needless. */
+static bool passes_on(const ir_value *value) {
     return coload_ir_is(value->op, IR_IS_FLOAT) || chooses(value) || value->op == IR_FNEG ||
            value->op == IR_FABS || value->op == IR_FLUSH;
 }
 
-void coload_ir_remove_canonicals(ir_function *function) {
-    canonicalize_choices(function);
+static void remove_unseen(ir_function *function, ir_op filter) {
     worklist inspected = new_worklist(function); /* values whose operands' bits matter */
     IR_FOR_BLOCKS (block, function)
         IR_FOR_VALUES (value, block)
-            if (!passes_nan_bits(value))
+            if (!passes_on(value))
                 add_once(&inspected, value);
     while (inspected.count) {
         const ir_value *value = inspected.values[--inspected.count];
         for (uint32_t i = 0; i < value->operand_count; i++)
-            if (!hides_nan_bits(value->operands[i]))
+            if (!hides(value->operands[i], filter))
                 add_once(&inspected, value->operands[i]);
     }
     IR_FOR_BLOCKS (block, function)
         IR_FOR_VALUES (value, block)
             for (uint32_t i = 0; !inspected.seen[value->id] && i < value->operand_count; i++)
-                while (value->operands[i]->op == IR_CANONICAL)
+                while (value->operands[i]->op == filter)
                     value->operands[i] = value->operands[i]->operands[0];
+}
+
+void coload_ir_remove_unseen_fixes(ir_function *function) {
+    canonicalize_choices(function);
+    remove_unseen(function, IR_CANONICAL);
+    if (function->program->flushes) {
+        coload_ir_remove_dead_code(function);
+        remove_unseen(function, IR_FLUSH);
+    }
 }

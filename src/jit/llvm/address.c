@@ -2,8 +2,6 @@
  * if a test at run time bears out the analysis's guess. Any can be scattered. */
 #include "jit/llvm/address.h"
 
-enum { GUESSED_GROUP = 16 }; /* lanes */
-
 static int64_t lane_stride(const emitter *e, const ir_value *access) {
     return access->space == IR_LOCAL ? e->program->local_stride : 0;
 }
@@ -94,9 +92,9 @@ lane_loop coload_emit_for_addresses(emitter *e, const ir_value *access, LLVMValu
 bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out) {
     const ir_value *address = access->operands[0];
     ir_shape shape = coload_emit_shape(e, address);
-    if (!shape.groups && (shape.guess == IR_NO_GUESS || access->space == IR_LOCAL))
+    if (!shape.groups && (shape.guess == IR_NO_GUESS || lane_stride(e, access)))
         return false;
-    out->groups = shape.groups ? shape.groups : e->lanes / GUESSED_GROUP;
+    out->groups = shape.groups ? shape.groups : e->lanes / IR_GUESSED_GROUP;
     unsigned size = e->lanes / out->groups;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         int64_t place = lane % size;
@@ -116,15 +114,15 @@ bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out)
 static LLVMValueRef test_guess(const emitter *e, const ir_value *access, LLVMValueRef mask, patterned *p) {
     LLVMBuilderRef b = e->builder;
     scattered s = coload_emit_scattered(e, access);
-    int64_t step = p->steps[1] / (int64_t)s.scale, reach = step * (GUESSED_GROUP - 1);
+    int64_t step = p->steps[1] / (int64_t)s.scale, reach = step * (IR_GUESSED_GROUP - 1);
     LLVMValueRef holds = coload_emit_int(e, 1, p->steps[1] % (int64_t)s.scale == 0);
     uint64_t leaders[COLOAD_MAX_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        leaders[lane] = lane - lane % GUESSED_GROUP;
+        leaders[lane] = lane - lane % IR_GUESSED_GROUP;
     unsigned width = coload_emit_width(s.index);
     for (unsigned i = 0; i < p->groups; i++) {
         LLVMValueRef first =
-            LLVMBuildExtractElement(b, s.index, coload_emit_int(e, 32, (uint64_t)i * GUESSED_GROUP), "");
+            LLVMBuildExtractElement(b, s.index, coload_emit_int(e, 32, (uint64_t)i * IR_GUESSED_GROUP), "");
         p->firsts[i] = coload_emit_element(e, s.base, first, s.scale);
         if (width == 32 && access->space == IR_GENERIC && step) {
             LLVMValueRef no_wrap =
@@ -134,10 +132,9 @@ static LLVMValueRef test_guess(const emitter *e, const ir_value *access, LLVMVal
         }
     }
     LLVMValueRef expected = LLVMBuildAdd(b, coload_emit_permute(e, s.index, leaders, e->lanes),
-                                         coload_emit_ramp(e, width, (uint64_t)step, GUESSED_GROUP), "");
-    LLVMValueRef strays = LLVMBuildAnd(
-        b, coload_emit_compress(e, LLVMBuildICmp(b, LLVMIntNE, s.index, expected, "")), mask, "strays");
-    return LLVMBuildAnd(b, holds, coload_emit_test(e, LLVMIntEQ, strays, 0), "");
+                                         coload_emit_ramp(e, width, (uint64_t)step, IR_GUESSED_GROUP), "");
+    return LLVMBuildAnd(b, holds, LLVMBuildNot(b, coload_emit_any_differ(e, mask, s.index, expected), ""),
+                        "");
 }
 
 LLVMValueRef coload_emit_firsts(const emitter *e, const ir_value *access, LLVMValueRef mask,

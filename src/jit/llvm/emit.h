@@ -109,6 +109,7 @@ LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask);
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates);
 /* The lanes of `mask` from `value`, the others from `old`; both are wave-long. */
 LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef value, LLVMValueRef old);
+LLVMValueRef coload_emit_any_differ(const emitter *e, LLVMValueRef mask, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef coload_emit_first_lane(const emitter *e, LLVMValueRef mask);
 
 /* Calls an intrinsic that is overloaded on `type_count` types. */
@@ -171,6 +172,8 @@ LLVMValueRef coload_emit_wrapped(const emitter *e, const ir_value *value);
 held coload_emit_hold(const emitter *e, const LLVMValueRef *parts, unsigned count);
 /* An operation of integer.c or float.c. */
 void coload_emit_computed(emitter *e, const ir_value *value);
+
+void coload_emit_assumption(emitter *e, const ir_value *value);
 
 /* Give the phi its variables, and take them back. */
 void coload_emit_declare_phi(emitter *e, const ir_value *phi);

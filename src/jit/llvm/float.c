@@ -87,15 +87,15 @@ static void directed_asm(const emitter *e, const ir_value *value, LLVMValueRef p
                                             [IR_FDIV] = "div", [IR_FMA] = "fmadd213", [IR_FSQRT] = "sqrt"};
     static const char *const modes[] = {
         [IR_DOWN] = "{rd-sae},", [IR_UP] = "{ru-sae},", [IR_TOWARD_ZERO] = "{rz-sae},"};
-    enum { DEFAULT_MXCSR = 0x1f80, MXCSR_ROUNDING_SHIFT = 13 };
+    enum { MXCSR_ROUNDING_SHIFT = 13 };
+    int mxcsr = e->program->flushes ? COLOAD_FLUSHING_MXCSR : COLOAD_DEFAULT_MXCSR;
     bool embedded = e->isa == COLOAD_ISA_AVX512;
     text code = {0}, constraints = {0};
     LLVMValueRef arguments[3 * PIECES_PER_ASM];
     LLVMTypeRef results[PIECES_PER_ASM];
 
     if (!embedded)
-        append(&code, "pushq $$%d; ldmxcsr (%%rsp);",
-               DEFAULT_MXCSR | value->rounding << MXCSR_ROUNDING_SHIFT);
+        append(&code, "pushq $$%d; ldmxcsr (%%rsp);", mxcsr | value->rounding << MXCSR_ROUNDING_SHIFT);
     for (unsigned i = 0; i < count; i++) {
         append(&code, "v%sp%c %s", mnemonics[value->op], value->width == 32 ? 's' : 'd',
                embedded ? modes[value->rounding] : "");
@@ -106,7 +106,7 @@ static void directed_asm(const emitter *e, const ir_value *value, LLVMValueRef p
         results[i] = LLVMTypeOf(pieces[0][0]);
     }
     if (!embedded)
-        append(&code, "movl $$%d,(%%rsp); ldmxcsr (%%rsp); leaq 8(%%rsp),%%rsp", DEFAULT_MXCSR);
+        append(&code, "movl $$%d,(%%rsp); ldmxcsr (%%rsp); leaq 8(%%rsp),%%rsp", mxcsr);
     for (unsigned i = 0; i < value->operand_count * count; i++) {
         arguments[i] = pieces[i / count][first + i % count];
         append(&constraints, i < count ? "%u," : "v,", i);
@@ -160,8 +160,13 @@ LLVMValueRef coload_emit_float(const emitter *e, const ir_value *value, const LL
     LLVMBuilderRef b = e->builder;
     bool from_integer = value->op == IR_STOF || value->op == IR_UTOF;
     LLVMValueRef in[3] = {0};
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        in[i] = from_integer ? coload_emit_as_int(e, operands[i]) : coload_emit_as_float(e, operands[i]);
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        /* LLVM's builder folds constants without regard to the mode. */
+        bool flushes = e->program->flushes && LLVMIsConstant(operands[i]) &&
+                       coload_ir_is(value->op, IR_IS_FLOAT) && value->op != IR_CANONICAL;
+        LLVMValueRef operand = flushes ? coload_emit_flush(e, operands[i]) : operands[i];
+        in[i] = from_integer ? coload_emit_as_int(e, operand) : coload_emit_as_float(e, operand);
+    }
     if (value->rounding != IR_NEAREST && value->op != IR_FROUND)
         return directed(e, value, in);
 

@@ -197,6 +197,7 @@ static void emit_value(emitter *e, const ir_value *value) {
         e->values[value->id].mask = mask;
         break;
     }
+    case IR_ASSUME: coload_emit_assumption(e, value); break;
     case IR_PHI: coload_emit_read_phi(e, value); break;
     case IR_RESULT: e->values[value->id] = e->values[value->operands[0]->id].results[value->imm]; break;
     case IR_LOAD: coload_emit_load(e, value); break;
@@ -370,6 +371,8 @@ static void add_attributes(const emitter *e, LLVMValueRef function) {
     }
     for (size_t i = 0; i < COLOAD_COUNT(options); i++)
         LLVMAddTargetDependentFunctionAttr(function, options[i][0], options[i][1]);
+    if (e->program->flushes)
+        LLVMAddTargetDependentFunctionAttr(function, "denormal-fp-math", "preserve-sign,preserve-sign");
 }
 
 static LLVMTypeRef *wave_types(const emitter *e, const uint8_t *widths, uint32_t count,

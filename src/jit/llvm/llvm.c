@@ -161,6 +161,11 @@ LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef
                            LLVMBuildBitCast(e->builder, old, LLVMTypeOf(value), ""), "");
 }
 
+LLVMValueRef coload_emit_any_differ(const emitter *e, LLVMValueRef mask, LLVMValueRef x, LLVMValueRef y) {
+    LLVMValueRef different = coload_emit_compress(e, LLVMBuildICmp(e->builder, LLVMIntNE, x, y, ""));
+    return coload_emit_test(e, LLVMIntNE, LLVMBuildAnd(e->builder, different, mask, ""), 0);
+}
+
 LLVMValueRef coload_emit_first_lane(const emitter *e, LLVMValueRef mask) {
     return coload_emit_integer(e, IR_CTZ, coload_emit_width(mask), &mask);
 }

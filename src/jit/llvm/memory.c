@@ -172,13 +172,29 @@ static void load_span(const emitter *e, const transfer *t, const patterned *p, c
     }
 }
 
-/* One of the active lanes wins. If there is none, the data goes to the wave's own state. */
-static void store_point(emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
+/* A point that no active lane wants is replaced by the wave's own state. */
+static LLVMValueRef point_address(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
+    if (!t->mask)
+        return address;
+    LLVMValueRef wanted =
+        coload_emit_test(e, LLVMIntNE, part_of_mask(e, t->mask, s->first_lane, s->lanes), 0);
+    return LLVMBuildSelect(e->builder, wanted, address, WAVE_FIELD(e, operands), "");
+}
+
+static void load_point(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
+                       LLVMValueRef *out_items) {
+    for (unsigned i = 0; i < t->count; i++) {
+        LLVMValueRef item = coload_emit_offset(e, address, (int64_t)i * t->item_size);
+        out_items[i] = coload_emit_splat(
+            e, coload_emit_load_from(e, coload_emit_int_type(e, t->access->width), item), s->lanes);
+    }
+}
+
+/* One of the active lanes wins. */
+static void store_point(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
     LLVMValueRef lane = coload_emit_int(e, 32, 0);
     if (t->mask) {
         LLVMValueRef active = part_of_mask(e, t->mask, s->first_lane, s->lanes);
-        address = LLVMBuildSelect(e->builder, coload_emit_test(e, LLVMIntNE, active, 0), address,
-                                  WAVE_FIELD(e, operands), "");
         lane = coload_emit_first_lane(
             e, LLVMBuildOr(e->builder, active, coload_emit_int_like(e, active, UINT64_C(1) << (s->lanes - 1)),
                            ""));
@@ -244,12 +260,14 @@ static void move_spans(emitter *e, transfer *t, const patterned *p, unsigned spa
                      items[IR_MAX_ITEMS] = {0};
         if (t->prefetches && !is_point(&s, t))
             prefetch_beyond(e, t, &s, address);
-        if (!t->is_store)
-            load_span(e, t, p, &s, address, items);
+        if (is_point(&s, t) && t->is_store)
+            store_point(e, t, &s, point_address(e, t, &s, address));
         else if (is_point(&s, t))
-            store_point(e, t, &s, address);
-        else
+            load_point(e, t, &s, point_address(e, t, &s, address), items);
+        else if (t->is_store)
             store_span(e, t, p, &s, address);
+        else
+            load_span(e, t, p, &s, address, items);
         for (unsigned i = 0; i < t->count; i++)
             pieces[i][n] = items[i];
     }
@@ -305,7 +323,8 @@ static void move(emitter *e, transfer *t) {
     transfer fast = *t;
     fast.prefetches = wants_prefetch(e, t->access);
     LLVMValueRef holds = coload_emit_firsts(e, t->access, t->mask, &p);
-    bool only_wraps_fail = coload_emit_shape(e, t->access->operands[0]).groups && can_mask(e, t);
+    ir_shape shape = coload_emit_shape(e, t->access->operands[0]);
+    bool only_wraps_fail = shape.groups && !shape.guessed && can_mask(e, t);
     if (!can_mask(e, t)) {
         holds = LLVMBuildAnd(e->builder, holds, coload_emit_test(e, LLVMIntEQ, t->mask, UINT64_MAX), "");
         fast.mask = NULL;

@@ -78,7 +78,7 @@ static LLVMValueRef error_of(const emitter *e, const ir_value *value) {
     const ir_value *origin = e->values[value->id].origin;
     if (origin->op == IR_PHI)
         return e->values[origin->id].error;
-    if (is_extension(origin))
+    if (is_extension(origin) || origin->op == IR_ASSUME)
         return LLVMBuildSub(e->builder, coload_emit_vector(e, origin), model(e, origin), "error");
     bool scales = origin->op == IR_MUL || origin->op == IR_SHL;
     LLVMValueRef operands[2];
@@ -96,6 +96,8 @@ LLVMValueRef coload_emit_vector(const emitter *e, const ir_value *value) {
         return e->values[value->id].parts[0];
     if (!shape.doubt)
         return model(e, value);
+    if (value->op == IR_ASSUME)
+        return coload_emit_as_int(e, coload_emit_vector(e, value->operands[0]));
     if (is_extension(value))
         return coload_emit_resize(e, model(e, value->operands[0]), 64, value->op == IR_SEXT);
     return LLVMBuildAdd(e->builder, model(e, value), error_of(e, value), "");
@@ -191,6 +193,22 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
     e->values[value->id] = coload_emit_hold(e, parts, count);
     if (shape.doubt)
         track_doubt(e, value);
+}
+
+void coload_emit_assumption(emitter *e, const ir_value *value) {
+    const ir_value *operand = value->operands[0];
+    held *own = &e->values[value->id];
+    if (coload_emit_shape(e, operand).groups) {
+        *own = e->values[operand->id];
+        return;
+    }
+    LLVMValueRef vector = coload_emit_vector(e, value), firsts[IR_MAX_GROUPS];
+    for (unsigned lane = 0; lane < e->lanes; lane += IR_GUESSED_GROUP)
+        firsts[lane / IR_GUESSED_GROUP] =
+            LLVMBuildExtractElement(e->builder, vector, coload_emit_int(e, 32, lane), "");
+    *own = coload_emit_hold(e, firsts, e->lanes / IR_GUESSED_GROUP);
+    own->origin = value;
+    own->wrapped = coload_emit_any_differ(e, e->mask, vector, model(e, value));
 }
 
 /* ---- Phis ---- */

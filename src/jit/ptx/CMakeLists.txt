@@ -22,6 +22,7 @@ coload_layer(coload_jit_ptx
     refused.c
     special.c
     storage.c
+    subnormals.c
     video.c
     warp.c
 )

@@ -103,6 +103,10 @@ void coload_ptx_count_targets(const ptx_lowering *l, uint32_t count);
 /* A parameter or result is passed as pieces of 32 or 64 bits. Returns their width and number. */
 ptx_storage coload_ptx_pieces(const ptx_variable *variable);
 
+/* ---- subnormals.c ---- */
+
+bool coload_ptx_always_flushes(const ptx_unit *unit);
+
 /* ---- lower.c ---- */
 
 /* Lowers `l->statement`, an instruction. */

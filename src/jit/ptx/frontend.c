@@ -45,6 +45,7 @@ void coload_ptx_lower(ir_program *program, const struct coload_image_contents *i
     refuse_clusters(&unit, entry);
     coload_ptx_place_shared(unit.module, entry, program->arena, &unit.shared);
     coload_ptx_plan(&unit, entry);
+    program->flushes = coload_ptx_always_flushes(&unit);
     for (uint32_t i = 0; i < unit.frame_count; i++)
         coload_ptx_declare_function(unit.frames[i]);
     for (uint32_t i = 0; i < unit.frame_count; i++)

@@ -53,7 +53,8 @@ ir_value *coload_soft_flushing(ir_builder *b, ir_op op, ir_rounding rounding, ir
                                ir_value *z) {
     ir_value *result = coload_ir_rounded(b, op, rounding, x, y, z);
     /* A tiny sum is exact, and the rest of these are never tiny. */
-    if (op == IR_FADD || op == IR_FSUB || op == IR_FSQRT || (op == IR_FMUL && cannot_shrink(y)))
+    if (b->function->program->flushes || op == IR_FADD || op == IR_FSUB || op == IR_FSQRT ||
+        (op == IR_FMUL && cannot_shrink(y)))
         return coload_soft_flush(b, result);
     ir_value *twice_x = soft_fadd(b, x, x);
     ir_value *twice_z = z ? soft_fadd(b, z, z) : NULL;
