@@ -87,11 +87,11 @@ TEST(threads_wait_for_later_lanes_waves_and_blocks) {
 }
 
 TEST(each_block_waits_for_the_one_before) {
-    enum { BLOCKS = 20000 };
+    enum { BLOCKS = 200000 };
     unsigned *sums = buffer((BLOCKS + 1) * 4);
     sums[0] = 1;
     RUN("look_back", SHAPE(BLOCKS, 64), sums);
-    assert_int_equal(sums[BLOCKS], 1 + BLOCKS * (BLOCKS - 1) / 2);
+    assert_int_equal(sums[BLOCKS], 1u + BLOCKS / 2 * (BLOCKS - 1u));
 }
 
 TEST(as_many_blocks_as_an_h100_holds_wait_for_each_other) {

@@ -1,9 +1,9 @@
 /* Threads claim blocks in order, in runs that shrink toward the grid's end, and take them one at a time.
  *
  * A block may spin until a later one has run, which works on a GPU as long as both fit on it at once. So when
- * a thread's blocks get nowhere, it makes more of them resident, each with stacks and shared memory of its
- * own, and visits them in turn. A cooperative launch says beforehand that this will be needed: each thread
- * claims an even share, and makes it resident without delay. */
+ * no thread's blocks get anywhere, each makes more of them resident, each with stacks and shared memory of
+ * its own, and visits them in turn. A cooperative launch says beforehand that this will be needed: each
+ * thread claims an even share, and makes it resident without delay. */
 #include "backend/cpu/launch.h"
 
 #include "backend/cpu/block.h"
@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -30,7 +31,8 @@ enum {
     NAP_AFTER_NANOSECONDS = 2000000,
     NAP_NANOSECONDS = 50000,
     GIVE_UP_NANOSECONDS = 2000000000, /* when memory is what keeps other blocks out */
-    ARGUMENT_PADDING = 64,            /* for vector loads */
+    MAX_ASIDE_DOUBLINGS = 8,
+    ARGUMENT_PADDING = 64, /* for vector loads */
 };
 
 /* The blocks that one thread has started and not finished, oldest first. */
@@ -191,46 +193,105 @@ static cpu_progress visit_residents(cpu_shift *shift, resident_list *residents) 
 }
 
 /* The times are since any resident block last got anywhere, and since one last started or ended. */
-static bool needs_more_blocks(const cpu_shift *shift, uint64_t stuck, uint64_t polling) {
-    const cpu_launch *launch = shift->launch;
-    if (launch->cooperative && shift->next < shift->end)
-        return true;
+static bool is_stalled(const cpu_launch *launch, uint64_t stuck, uint64_t polling) {
     /* A share that is taken from a thread on its way stays taken until the kernel ends. */
     bool would_take_share = launch->cooperative && launch->claimed < launch->block_count;
     return stuck >= (would_take_share ? NAP_AFTER_NANOSECONDS : STUCK_NANOSECONDS) ||
            polling >= POLLING_NANOSECONDS;
 }
 
-/* The block in the thread's home has to wait. Returns when it, and all that were let in, have ended. */
-static void run_residents(cpu_shift *shift) {
+/* A thread that has just stalled may have set others free on its way, so they must all vote again. */
+static void call_ballot(cpu_launch *launch) {
+    uint64_t ballot = launch->ballot;
+    while (!atomic_compare_exchange_weak(&launch->ballot, &ballot, (ballot | UINT32_MAX) + 1)) {
+    }
+}
+
+/* While any thread is getting somewhere, it may be running the block that the rest wait for. More blocks
+ * would then only queue up behind them. */
+static bool all_are_stalled(cpu_shift *shift) {
+    cpu_launch *launch = shift->launch;
+    uint64_t ballot = launch->ballot;
+    if (ballot >> 32 != shift->voted_in) {
+        ballot = ++launch->ballot;
+        shift->voted_in = (uint32_t)(ballot >> 32);
+    }
+    return (uint32_t)ballot >= launch->voters;
+}
+
+static void nap(long nanoseconds) {
+    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+}
+
+/* With no block to let in, it is up to another thread, which may need this processor. */
+static void wait_for_others(cpu_shift *shift, const resident_list *residents, uint64_t stuck) {
+    if (stuck < NAP_AFTER_NANOSECONDS)
+        sched_yield();
+    else if (!residents->lacks_memory || stuck < GIVE_UP_NANOSECONDS)
+        nap(NAP_NANOSECONDS);
+    else
+        coload_cpu_task_fail(&shift->launch->task, COLOAD_OUT_OF_MEMORY,
+                             "kernel %s: its blocks wait, and there is no host memory to start more of them "
+                             "beside the %u on one thread; use a smaller grid, or raise ulimit -v",
+                             shift->launch->program->info->name, residents->count);
+}
+
+/* The block in the thread's home has to wait. Runs until it, and all that were let in, have ended, and
+ * returns for how long they were all stuck. */
+static uint64_t run_residents(cpu_shift *shift) {
+    cpu_launch *launch = shift->launch;
     resident_list residents = {.end = &residents.first};
     add_resident(&residents, shift->worker->home);
-    uint64_t last_change = coload_cpu_nanoseconds(), last_movement = last_change;
+    uint64_t now = coload_cpu_nanoseconds(), last_change = now, last_movement = now, lost = 0;
+    bool stalled = false;
     while (residents.count > 0) {
+        uint64_t before = now;
         cpu_progress progress = visit_residents(shift, &residents);
-        uint64_t now = coload_cpu_nanoseconds();
+        now = coload_cpu_nanoseconds();
+        if (progress == CPU_BLOCK_STUCK) {
+            atomic_store_explicit(&launch->has_waited, true, memory_order_relaxed);
+            lost += now - before;
+        } else {
+            last_movement = now;
+        }
         if (progress == CPU_BLOCK_ENDED)
             last_change = now;
-        if (progress == CPU_BLOCK_STUCK)
-            atomic_store_explicit(&shift->launch->has_waited, true, memory_order_relaxed);
-        else
-            last_movement = now;
-        if (!needs_more_blocks(shift, now - last_movement, now - last_change))
+        bool has_share = launch->cooperative && shift->next < shift->end, was_stalled = stalled;
+        stalled = is_stalled(launch, now - last_movement, now - last_change);
+        if (stalled && !was_stalled)
+            call_ballot(launch);
+        if (!stalled && !has_share)
             continue;
-        /* With no block to let in, it is up to another thread, which may need this processor. */
-        if (admit_blocks(shift, &residents))
+        if ((has_share || all_are_stalled(shift)) && admit_blocks(shift, &residents)) {
             last_change = last_movement = coload_cpu_nanoseconds();
-        else if (now - last_movement < NAP_AFTER_NANOSECONDS)
-            sched_yield();
-        else if (!residents.lacks_memory || now - last_movement < GIVE_UP_NANOSECONDS)
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        else
-            coload_cpu_task_fail(
-                &shift->launch->task, COLOAD_OUT_OF_MEMORY,
-                "kernel %s: its blocks wait, and there is no host memory to start more of them "
-                "beside the %u on one thread; use a smaller grid, or raise ulimit -v",
-                shift->launch->program->info->name, residents.count);
+            stalled = false;
+        } else {
+            wait_for_others(shift, &residents, now - last_movement);
+        }
+        before = now;
+        now = coload_cpu_nanoseconds();
+        lost += progress == CPU_BLOCK_STUCK ? now - before : 0;
     }
+    return lost;
+}
+
+/* Where each block waits for the one before it, all threads stop whenever one of them is off its processor,
+ * and on a crowded machine that is most of the time. So a helper that has lost time, and has had to share its
+ * own processor, stays out of the chain for longer each time. The first thread goes on at full speed. */
+static void stand_aside(cpu_shift *shift, uint64_t lost) {
+    cpu_launch *launch = shift->launch;
+    struct rusage usage;
+    if (shift->seat == 0 || shift->next < shift->end || lost < STUCK_NANOSECONDS ||
+        getrusage(RUSAGE_THREAD, &usage) != 0 || usage.ru_nivcsw == shift->worker->preemptions)
+        return;
+    shift->worker->preemptions = usage.ru_nivcsw;
+    shift->times_aside = COLOAD_MIN(shift->times_aside + 1, MAX_ASIDE_DOUBLINGS);
+    uint64_t end = coload_cpu_nanoseconds() + (lost << shift->times_aside);
+    launch->voters--;
+    while (launch->claimed < launch->block_count && !coload_cpu_task_has_failed(&launch->task) &&
+           coload_cpu_nanoseconds() < end)
+        nap(STUCK_NANOSECONDS);
+    launch->voters++;
 }
 
 /* ---- The job ---- */
@@ -250,8 +311,10 @@ static void run_launch(cpu_job *job, cpu_worker *worker, uint32_t seat) {
         return;
     }
     coload_cpu_faults_arm();
+    launch->voters++;
     while (run_new_blocks(&shift, worker->home))
-        run_residents(&shift);
+        stand_aside(&shift, run_residents(&shift));
+    launch->voters--;
     if (worker->home->buffers)
         coload_cpu_buffers_flush(worker->home);
     coload_cpu_print_rest(&shift.output);

@@ -35,6 +35,9 @@ typedef struct cpu_launch {
     bool cooperative;
     atomic_bool has_waited; /* some block has waited for another */
     atomic_uint extra_waves;
+    /* Whether all threads are stalled: the number of a ballot in the high half, its votes in the low. */
+    _Atomic uint64_t ballot;
+    atomic_uint voters;
     alignas(64) _Atomic uint64_t claimed;
     alignas(64) uint32_t workspace[16]; /* for cooperative_groups, which counts arrivals in it */
     alignas(64) uint8_t arguments[];
@@ -48,6 +51,7 @@ typedef struct cpu_shift {
     uint64_t next, end; /* the blocks that it has claimed and not started */
     uint32_t next_id[3];
     uint32_t patience; /* with lanes that keep their wave's other lanes waiting; see scheduler.c */
+    uint32_t times_aside, voted_in;
     cpu_text output;
 } cpu_shift;
 

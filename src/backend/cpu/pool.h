@@ -12,6 +12,7 @@ typedef struct cpu_worker {
     struct cpu_block *home; /* where its blocks run, unless one of them waits for another */
     struct cpu_block *spares;
     uint32_t spare_count;
+    long preemptions; /* when it last asked */
 } cpu_worker;
 
 /* Work that up to `width` threads share. The first is guaranteed; others join when they are free. */
