@@ -4,8 +4,8 @@
 
 Every image's target and bytes are compared with cuobjdump's or clang-offload-bundler's. Kernels are
 compared with cuobjdump's or llvm-readelf's in a sample of the images, which is all of them for --sample 0.
-Times are the best of several runs with a warm page cache. The heap is the smallest data limit (ulimit -d)
-under which `list` succeeds.
+Times are CPU time, the least of several runs with a warm page cache. The heap is the smallest data limit
+(ulimit -d) under which `list` succeeds.
 
 LLVM 22's bundler refuses the host id in bundles as old as Debian 12's rocRAND. To compare those, set
 COLOAD_TOOL_CLANG_OFFLOAD_BUNDLER=clang-offload-bundler-14.
@@ -20,7 +20,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +40,9 @@ def find_tools() -> None:
 def best_seconds(command: list[str], runs: int) -> float:
     times = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        times.append(time.perf_counter() - start)
+        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start)
     return min(times)
 
 

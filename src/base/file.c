@@ -1,17 +1,14 @@
-/* A file is written under a temporary name in its own folder, and then renamed, so that readers, other
- * writers and a crash all see the old contents or the new. */
+/* Mapping costs only the pages that are read, which is what makes listing a large library quick. */
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_COPIED = 1 << 20, LARGEST_STREAM = 1 << 30, FIRST_READ = 1 << 16, NAME_ATTEMPTS = 100 };
+enum { LARGEST_COPIED = 1 << 20, LARGEST_STREAM = 1 << 30, FIRST_READ = 1 << 16 };
 
 static coload_status fail_io(const char *verb, const char *path, int error) {
     char buffer[128];
@@ -80,61 +77,4 @@ void coload_file_close(coload_file *file) {
     else
         free((void *)file->bytes.data);
     *file = (coload_file){0};
-}
-
-/* These return an errno, or 0. */
-static int write_and_close(int fd, const coload_bytes *pieces, size_t count) {
-    int error = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (coload_bytes rest = pieces[i]; rest.size > 0 && !error;) {
-            ssize_t written = write(fd, rest.data, rest.size);
-            if (written >= 0)
-                rest = coload_skip(rest, (size_t)written);
-            else if (errno != EINTR)
-                error = errno;
-        }
-    }
-    return close(fd) != 0 && !error ? errno : error;
-}
-
-/* mkstemp would do, but for its mode: a new file should get what the umask allows. */
-static int replace(const char *path, const struct stat *old, const coload_bytes *pieces, size_t count) {
-    static atomic_uint serial;
-    const char *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)(slash - path) + 1 : 0;
-    int error = EEXIST;
-    for (int attempt = 0; attempt < NAME_ATTEMPTS && error == EEXIST; attempt++) {
-        char *temporary;
-        if (asprintf(&temporary, "%.*s.coload-%d-%u.tmp", folder_length, path, (int)getpid(), serial++) < 0)
-            return ENOMEM;
-        int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-        error = fd < 0 ? errno : 0;
-        if (fd >= 0) {
-            if (old)
-                (void)fchmod(fd, old->st_mode & ACCESSPERMS); /* Some file systems have no modes. */
-            error = write_and_close(fd, pieces, count);
-            if (!error && rename(temporary, path) != 0)
-                error = errno;
-            if (error)
-                unlink(temporary);
-        }
-        free(temporary);
-    }
-    return error;
-}
-
-coload_status coload_file_write(const char *path, const coload_bytes *pieces, size_t count) {
-    struct stat old;
-    int error;
-    if (stat(path, &old) != 0) {
-        error = replace(path, NULL, pieces, count);
-    } else if (S_ISREG(old.st_mode)) {
-        char *real = realpath(path, NULL); /* A symbolic link stays one. */
-        error = real ? replace(real, &old, pieces, count) : errno;
-        free(real);
-    } else {
-        int fd = open(path, O_WRONLY | O_CLOEXEC);
-        error = fd < 0 ? errno : write_and_close(fd, pieces, count);
-    }
-    return error ? fail_io("write", path, error) : COLOAD_OK;
 }

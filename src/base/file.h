@@ -1,4 +1,4 @@
-/* Whole files, in and out. */
+/* The bytes of a whole file. */
 #ifndef COLOAD_BASE_FILE_H
 #define COLOAD_BASE_FILE_H
 
@@ -15,8 +15,5 @@ typedef struct coload_file {
  * up to 1 GiB. */
 coload_status coload_file_open(const char *path, coload_file *out_file);
 void coload_file_close(coload_file *file);
-
-/* Writes the pieces in order. A regular file is replaced whole or not at all, and keeps its permissions. */
-coload_status coload_file_write(const char *path, const coload_bytes *pieces, size_t count);
 
 #endif

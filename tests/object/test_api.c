@@ -110,9 +110,12 @@ static void *open_images(void *object) {
 static void threads_share_an_object(void **state) {
     (void)state;
     coload_file first = read_file(FILES "zstd-v3.bundle"), second = read_file(FILES "zlib-v2.bundle");
-    assert_ok(coload_file_write(FILES "../two", (coload_bytes[]){first.bytes, second.bytes}, 2));
+    size_t size = first.bytes.size + second.bytes.size;
+    uint8_t *both = malloc(size);
+    assert_non_null(both);
+    memcpy(mempcpy(both, first.bytes.data, first.bytes.size), second.bytes.data, second.bytes.size);
     coload_object *object;
-    assert_ok(coload_object_open_file(FILES "../two", &object));
+    assert_ok(coload_object_open_memory(both, size, NULL, &object));
     assert_int_equal(coload_object_image_count(object), 2);
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++)
@@ -123,6 +126,7 @@ static void threads_share_an_object(void **state) {
         assert_null(result);
     }
     coload_object_close(object);
+    free(both);
     coload_file_close(&first);
     coload_file_close(&second);
 }
