@@ -10,7 +10,7 @@ add_library(coload SHARED
     stream.c
 )
 add_library(coload::coload ALIAS coload)
-target_include_directories(coload PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(coload PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 # The public functions of the lower layers are exported whether the runtime uses them or not.
 target_sources(coload PRIVATE $<TARGET_OBJECTS:coload_object>)
@@ -23,3 +23,19 @@ set_target_properties(coload PROPERTIES
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
     LINK_DEPENDS ${version_script})
+
+# The same objects as one archive.
+add_library(coload_static STATIC)
+add_library(coload::static ALIAS coload_static)
+foreach(part coload coload_backend_gpu coload_backend_cpu coload_object coload_ptx coload_base)
+    target_sources(coload_static PRIVATE $<TARGET_OBJECTS:${part}>)
+endforeach()
+target_include_directories(coload_static INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(coload_static
+    INTERFACE PkgConfig::CODECS PkgConfig::MSGPACK ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+# The run path leads a program to the CPU device's plug-in.
+target_link_options(coload_static INTERFACE LINKER:-rpath,${PROJECT_BINARY_DIR})
+set_target_properties(coload_static PROPERTIES OUTPUT_NAME coload LINKER_LANGUAGE C)
+if(COLOAD_JIT)
+    add_dependencies(coload coload-jit)
+endif()

@@ -36,26 +36,55 @@ static void find_own_folder(void) {
     *(slash ? slash : plugin.folder) = '\0';
 }
 
-static coload_status find_plugin(void) {
-    /* Beside the library, or where a program that was linked statically has it once installed. */
-    static const char *const places[] = {"", "/coload", "/../lib", "/../lib/coload"};
-    if (plugin.path)
-        return COLOAD_OK;
-    find_own_folder();
-    for (size_t i = 0; plugin.folder[0] && i < COLOAD_COUNT(places); i++) {
+/* Leaves plugin.path NULL if the plug-in is neither in the folder nor in its coload/. */
+static coload_status look_in(const char *folder) {
+    static const char *const places[] = {"", "/coload"};
+    for (size_t i = 0; folder[0] == '/' && !plugin.path && i < COLOAD_COUNT(places); i++) {
         char *path;
-        if (asprintf(&path, "%s%s/" PLUGIN_NAME, plugin.folder, places[i]) < 0)
+        if (asprintf(&path, "%s%s/" PLUGIN_NAME, folder, places[i]) < 0)
             return coload_fail_memory();
         if (coload_cpu_digest_add_file(&plugin.identity, path)) {
             coload_cpu_digest_add(&plugin.identity, path, strlen(path));
             plugin.path = path;
-            return COLOAD_OK;
+        } else {
+            free(path);
         }
-        free(path);
     }
+    return COLOAD_OK;
+}
+
+/* For a program that was linked statically: its run path, LD_LIBRARY_PATH and the system's folders. */
+static coload_status look_on_library_path(void) {
+    void *program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo size, *folders = NULL;
+    if (program && dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0 && (folders = calloc(1, size.dls_size))) {
+        folders->dls_size = size.dls_size;
+        folders->dls_cnt = size.dls_cnt;
+    }
+    coload_status status = COLOAD_OK;
+    if (folders && dlinfo(program, RTLD_DI_SERINFO, folders) == 0)
+        for (const Dl_serpath *folder = folders->dls_serpath;
+             status == COLOAD_OK && folder < folders->dls_serpath + folders->dls_cnt; folder++)
+            status = look_in(folder->dls_name);
+    free(folders);
+    if (program)
+        dlclose(program);
+    return status;
+}
+
+static coload_status find_plugin(void) {
+    if (plugin.path)
+        return COLOAD_OK;
+    find_own_folder();
+    COLOAD_TRY(look_in(plugin.folder));
+    if (!plugin.path)
+        COLOAD_TRY(look_on_library_path());
+    if (plugin.path)
+        return COLOAD_OK;
     return coload_fail(COLOAD_NO_DRIVER,
-                       "the CPU device's compiler, " PLUGIN_NAME ", is not in %s, nor in coload, ../lib or "
-                       "../lib/coload from there; install it, or build coload with LLVM and -DCOLOAD_JIT=ON",
+                       "the CPU device's compiler, " PLUGIN_NAME
+                       ", is not in %s or on the library path, nor in a "
+                       "folder coload of those; install it, or build coload with LLVM and -DCOLOAD_JIT=ON",
                        plugin.folder);
 }
 
