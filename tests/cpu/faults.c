@@ -43,7 +43,7 @@ TEST(running_off_a_buffer_stops_at_a_guard) {
 }
 
 TEST(any_shared_offset_is_caught) {
-    static const int offsets[] = {INT32_MIN, -100000000, -8192, 300000, 100000000, INT32_MAX - 3};
+    static const int offsets[] = {INT32_MIN, -100000000, -8192, 300000, 100000000, INT32_MAX - 4095};
     unsigned *out = buffer(4);
     for (size_t i = 0; i < COUNT(offsets); i++) {
         char expected[64];
