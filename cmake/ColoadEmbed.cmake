@@ -7,6 +7,13 @@
 # When cross-compiling, set COLOAD_EXECUTABLE to a `coload` that runs on the build machine.
 include_guard(GLOBAL)
 
+function(_coload_program variable)
+    set(${variable} coload_cli PARENT_SCOPE)
+    if(COLOAD_EXECUTABLE)
+        set(${variable} "${COLOAD_EXECUTABLE}" PARENT_SCOPE)
+    endif()
+endfunction()
+
 function(coload_embed target)
     cmake_parse_arguments(PARSE_ARGV 1 embed "" "NAME;FILE" "")
     if(NOT DEFINED embed_NAME OR NOT DEFINED embed_FILE OR DEFINED embed_UNPARSED_ARGUMENTS)
@@ -15,10 +22,7 @@ function(coload_embed target)
     if(NOT embed_NAME MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
         message(FATAL_ERROR "coload_embed: '${embed_NAME}' is not a C identifier")
     endif()
-    set(program coload_cli)
-    if(COLOAD_EXECUTABLE)
-        set(program "${COLOAD_EXECUTABLE}")
-    endif()
+    _coload_program(program)
 
     # An object file needs no compiling, but suits only the machine that writes it.
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.embedded")

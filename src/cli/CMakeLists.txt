@@ -2,6 +2,14 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_executable(coload_cli
     arguments.c
+    build/bitcode.c
+    build/build.c
+    build/command.c
+    build/compile.c
+    build/libraries.c
+    build/sources.c
+    build/tools.c
+    debug.c
     devices.c
     extract.c
     files.c
@@ -15,5 +23,11 @@ add_executable(coload_cli
     run.c
     values.c
 )
-target_link_libraries(coload_cli PRIVATE coload PkgConfig::JANSSON m)
+target_link_libraries(coload_cli PRIVATE coload PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(coload_cli PROPERTIES OUTPUT_NAME coload RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# `coload build` finds <coload/kernel.h> from where the program is: by this link, or as installed.
+include(GNUInstallDirs)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/coload-include SYMBOLIC)
+file(RELATIVE_PATH include_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set_source_files_properties(build/tools.c PROPERTIES COMPILE_DEFINITIONS INCLUDE_FROM_BIN="${include_from_bin}")

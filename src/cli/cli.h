@@ -21,7 +21,7 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_USAGE = 2 };
 
 /* Commands and options */
 
-enum { CLI_MAX_OPTIONS = 12, CLI_ANY_NUMBER = -1 };
+enum { CLI_MAX_OPTIONS = 16, CLI_ANY_NUMBER = -1 };
 
 typedef struct cli_option {
     const char *name;  /* without its dashes */
@@ -31,11 +31,17 @@ typedef struct cli_option {
     bool required;
 } cli_option;
 
+typedef struct cli_setting {
+    const cli_option *option;
+    const char *value; /* "" for a switch */
+} cli_setting;
+
 typedef struct cli_call {
     const struct cli_command *command;
     char **operands;
     int operand_count;
-    const char *values[CLI_MAX_OPTIONS];
+    cli_setting *settings; /* in the order given */
+    int setting_count;
 } cli_call;
 
 typedef struct cli_command {
@@ -49,9 +55,9 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command coload_cli_devices, coload_cli_list, coload_cli_info, coload_cli_extract,
-    coload_cli_bundle, coload_cli_embed, coload_cli_run;
+    coload_cli_bundle, coload_cli_embed, coload_cli_build, coload_cli_run;
 
-/* The option's value, "" for a switch, or NULL if it was not given. */
+/* The option's last value, "" for a switch, or NULL if it was not given. */
 const char *coload_cli_option(const cli_call *call, const char *name);
 
 /* Whether a word of the command line is an option. A negative number is not. */

@@ -13,9 +13,9 @@ static int option_count(const cli_command *command) {
 }
 
 const char *coload_cli_option(const cli_call *call, const char *name) {
-    for (int i = 0; i < option_count(call->command); i++)
-        if (strcmp(call->command->options[i].name, name) == 0)
-            return call->values[i];
+    for (int i = call->setting_count - 1; i >= 0; i--)
+        if (strcmp(call->settings[i].option->name, name) == 0)
+            return call->settings[i].value;
     return NULL;
 }
 
@@ -102,7 +102,7 @@ static int parse_option(cli_call *call, char **words, int count, int *index) {
         value = words[++*index];
     if (option->value && (!value || !*value))
         return coload_cli_misuse("--%s needs a value: %s", option->name, option->value);
-    call->values[option - call->command->options] = value ? value : "";
+    call->settings[call->setting_count++] = (cli_setting){option, value ? value : ""};
     return CLI_OK;
 }
 
@@ -122,7 +122,7 @@ static int parse(cli_call *call, char **words, int count) {
     if (command->max_operands != CLI_ANY_NUMBER && call->operand_count > command->max_operands)
         return coload_cli_misuse("%s did not expect '%s'", command->name, words[command->max_operands]);
     for (int i = 0; i < option_count(command); i++)
-        if (command->options[i].required && !call->values[i])
+        if (command->options[i].required && !coload_cli_option(call, command->options[i].name))
             return coload_cli_misuse("%s needs --%s %s", command->name, command->options[i].name,
                                      command->options[i].value);
     return CLI_OK;
@@ -134,6 +134,9 @@ int coload_cli_dispatch(const cli_command *command, char **words, int count) {
         return CLI_OK;
     }
     cli_call call = {.command = command, .operands = words};
+    call.settings = calloc((size_t)count + 1, sizeof *call.settings);
+    if (!call.settings)
+        return coload_cli_fail_memory();
     int result = parse(&call, words, count);
     if (result == CLI_OK)
         result = command->run(&call);
@@ -141,5 +144,6 @@ int coload_cli_dispatch(const cli_command *command, char **words, int count) {
         print_usage(stderr, command);
     if (result == CLI_USAGE)
         fprintf(stderr, "Try 'coload %s --help'.\n", command->name);
+    free(call.settings);
     return result;
 }

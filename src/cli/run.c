@@ -1,6 +1,8 @@
 /* `coload run`: reads the command line, finds the kernel, moves the buffers to the device, launches, and
  * prints or saves what came back. Nothing is written unless the kernel has run to its end. */
 #include "arguments.h"
+#include "build/command.h"
+#include "debug.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,6 +22,7 @@ typedef struct run_job {
     coload_device *device;
     coload_module *module;
     coload_kernel *kernel;
+    void *host_library;   /* under --debug */
     void **values;        /* what the launch takes */
     double *microseconds; /* of each run */
 } run_job;
@@ -79,11 +82,19 @@ static int read_command_line(run_job *job, const cli_call *call) {
     return check_destinations(job);
 }
 
-static int find_kernel(run_job *job, const cli_call *call) {
+static int load_module(run_job *job, const cli_call *call) {
+    const char *path = call->operands[0];
     coload_module_options options = {.size = sizeof options, .target = coload_cli_option(call, "target")};
+    if (coload_cli_option(call, "debug"))
+        return coload_cli_load_for_debugging(call, &job->device, &job->module, &job->host_library);
     CLI_TRY(coload_cli_open_device(call, &job->device));
-    CLI_TRY(
-        coload_cli_check(coload_module_load_file(job->device, call->operands[0], &options, &job->module)));
+    if (coload_cli_is_source(path))
+        return coload_cli_load_source(call, job->device, &job->module);
+    return coload_cli_check(coload_module_load_file(job->device, path, &options, &job->module));
+}
+
+static int find_kernel(run_job *job, const cli_call *call) {
+    CLI_TRY(load_module(job, call));
     CLI_TRY(coload_cli_check(coload_module_kernel(job->module, call->operands[1], &job->kernel)));
 
     const coload_kernel_info *info = coload_kernel_describe(job->kernel);
@@ -112,6 +123,13 @@ static double now_in_microseconds(void) {
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
+static int launch(run_job *job) {
+    if (job->host_library)
+        return coload_cli_debug(job->host_library, coload_kernel_describe(job->kernel), &job->shape, job->values);
+    CLI_TRY(coload_cli_check(coload_launch(job->kernel, &job->shape, job->values)));
+    return coload_cli_check(coload_stream_wait(coload_device_stream(job->device)));
+}
+
 static int launch_repeatedly(run_job *job) {
     for (uint32_t run = 0; run < job->repeat; run++) {
         FOR_ARGUMENTS (job, argument)
@@ -119,8 +137,7 @@ static int launch_repeatedly(run_job *job) {
                 CLI_TRY(coload_cli_check(coload_memory_copy(job->device, argument->address,
                                                             argument->data.bytes, argument->data.size)));
         double start = now_in_microseconds();
-        CLI_TRY(coload_cli_check(coload_launch(job->kernel, &job->shape, job->values)));
-        CLI_TRY(coload_cli_check(coload_stream_wait(coload_device_stream(job->device))));
+        CLI_TRY(launch(job));
         job->microseconds[run] = now_in_microseconds() - start;
     }
     FOR_ARGUMENTS (job, argument)
@@ -266,8 +283,11 @@ const cli_command coload_cli_run = {
              .help = "time N runs; out: and inout: buffers start afresh in each"},
             {.name = "check", .help = "on the CPU, stop at a bad memory access or a race in shared memory"},
             {.name = "json", .help = "print the device, the times and the results as JSON"},
+            {.name = "debug", .help = "run a source file as ordinary host code, for gdb"},
+            CLI_PREPROCESSOR_OPTIONS,
         },
     .details =
+        "FILE is compiled code, or a .c, .cu, .hip, .ll or .bc file, which is built first.\n"
         "KERNEL is a source name, a signature or a mangled name. Give one ARG for each parameter:\n"
         "  i32:5, f32:2.5          a scalar: i8 to i64, u8 to u64, f16, bf16, f32 or f64\n"
         "  5, 2.5                  a scalar whose type the binary or the mangled name gives\n"

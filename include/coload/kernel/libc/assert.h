@@ -1,0 +1,2 @@
+/* For a kernel in C, <assert.h> is the part of it that <coload/kernel.h> has. */
+#include "../../kernel.h"
