@@ -1,20 +1,20 @@
-include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/ColoadEmbed.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/ColoadBuild.cmake)
 
 # The examples are also the proof that the public headers are strict C99.
 set(CMAKE_C_STANDARD 99)
 add_compile_options(-pedantic)
 
 foreach(name vector_add mul_two)
-    coload_bundle_kernel(${name}_kernel.c ${name})
+    coload_build(${name}.bundle SOURCES ${name}_kernel.c)
     add_executable(${name} ${name}.c ${name}.bundle)
     target_link_libraries(${name} PRIVATE coload::coload)
 endforeach()
 
-coload_bundle_kernel(add_one_kernel.c add_one)
 add_executable(add_one add_one.c)
 target_link_libraries(add_one PRIVATE coload::coload)
-coload_embed(add_one NAME add_one_image FILE ${CMAKE_CURRENT_BINARY_DIR}/add_one.bundle)
+coload_add_kernels(add_one NAME add_one_image SOURCES add_one_kernel.c)
+
+add_subdirectory(book)
 
 add_custom_target(demo COMMAND vector_add vector_add.bundle USES_TERMINAL)
 

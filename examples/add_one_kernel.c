@@ -1,5 +1,5 @@
-#include <gpuintrin.h>
+#include <coload/kernel.h>
 
-__gpu_kernel void add_one(int *values) {
-    values[__gpu_thread_id_x()] += 1;
+__global__ void add_one(int *values) {
+    values[threadIdx.x] += 1;
 }

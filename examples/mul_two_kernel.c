@@ -1,5 +1,5 @@
-#include <gpuintrin.h>
+#include <coload/kernel.h>
 
-__gpu_kernel void mul_two(int *values) {
-    values[__gpu_thread_id_x()] *= 2;
+__global__ void mul_two(int *values) {
+    values[threadIdx.x] *= 2;
 }

@@ -1,8 +1,8 @@
 /* A kernel in plain C, which stock clang compiles for NVIDIA and for AMD. */
-#include <gpuintrin.h>
+#include <coload/kernel.h>
 
-__gpu_kernel void vector_add(float *out, const float *a, const float *b, int n) {
-    int i = __gpu_block_id_x() * __gpu_num_threads_x() + __gpu_thread_id_x();
+__global__ void vector_add(float *out, const float *a, const float *b, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
         out[i] = a[i] + b[i];
 }
