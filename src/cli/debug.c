@@ -1,7 +1,7 @@
 /* Runs a kernel that was compiled for the host, in a way that a debugger can follow. Blocks run one after
- * another, and a block's threads are coroutines of this one host thread. Each runs, in order, until it ends or has
- * to wait; after each such round, those whose barrier or warp operation is complete become ready again. The other
- * half is include/coload/kernel/host.h. */
+ * another, and a block's threads are coroutines of this one host thread. Each runs, in order, until it ends
+ * or has to wait; after each such round, those whose barrier or warp operation is complete become ready
+ * again. The other half is include/coload/kernel/host.h. */
 #include "debug.h"
 
 #include <coload/kernel/hooks.h>
@@ -114,7 +114,8 @@ static void try_to_end_meeting(debug_thread *warp, uint32_t lane_count, const de
     }
 }
 
-/* Lanes that only ask who is active go on last, so that those in a branch with meetings of its own catch up. */
+/* Lanes that only ask who is active go on last, so that those in a branch with meetings of its own catch up.
+ */
 static void end_meetings(debug_thread *warp, uint32_t lane_count) {
     for (uint32_t lane = 0; lane < lane_count; lane++)
         if (warp[lane].state == MEETING && warp[lane].mask)
@@ -183,10 +184,11 @@ static int run_block(void) {
     }
     if (count_threads(FINISHED) == count)
         return CLI_OK;
-    return coload_cli_fail("%s is deadlocked in block (%u,%u,%u): %u threads wait in a shuffle or vote for lanes that "
-                           "never come, and %u at a barrier",
-                           launch.info->name, launch.block_index[0], launch.block_index[1], launch.block_index[2],
-                           count_threads(MEETING), count_threads(AT_BARRIER));
+    return coload_cli_fail(
+        "%s is deadlocked in block (%u,%u,%u): %u threads wait in a shuffle or vote for lanes that "
+        "never come, and %u at a barrier",
+        launch.info->name, launch.block_index[0], launch.block_index[1], launch.block_index[2],
+        count_threads(MEETING), count_threads(AT_BARRIER));
 }
 
 /* A debugger has seen the signal first. The one thread that could hold a stream's lock is this one. */
@@ -194,8 +196,8 @@ static int run_block(void) {
 static void report_fault(int number) {
     const uint32_t *block = launch.block_index, *thread = launch.thread_index;
     fflush(stdout);
-    _exit(coload_cli_fail("%s stopped in block (%u,%u,%u), thread (%u,%u,%u): %s", launch.info->name, block[0], block[1],
-                          block[2], thread[0], thread[1], thread[2], strsignal(number)));
+    _exit(coload_cli_fail("%s stopped in block (%u,%u,%u), thread (%u,%u,%u): %s", launch.info->name,
+                          block[0], block[1], block[2], thread[0], thread[1], thread[2], strsignal(number)));
 }
 /* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 
@@ -207,7 +209,8 @@ static int run_grid(void) {
     stack_t former_stack;
     sigaltstack(&(stack_t){.ss_sp = fault_stack, .ss_size = sizeof fault_stack}, &former_stack);
     for (int i = 0; i < FAULTS; i++)
-        sigaction(faults[i], &(struct sigaction){.sa_handler = report_fault, .sa_flags = SA_ONSTACK}, &former[i]);
+        sigaction(faults[i], &(struct sigaction){.sa_handler = report_fault, .sa_flags = SA_ONSTACK},
+                  &former[i]);
 
     int result = CLI_OK;
     uint64_t block_count = (uint64_t)launch.grid[0] * launch.grid[1] * launch.grid[2];
@@ -223,9 +226,11 @@ static int run_grid(void) {
 
 static int run_on_new_stacks(void) {
     size_t size = (size_t)launch.thread_count * STACK_BYTES;
-    launch.stacks = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    launch.stacks =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (launch.stacks == MAP_FAILED)
-        return coload_cli_fail("no room for the stacks of %u threads: %s", launch.thread_count, strerror(errno));
+        return coload_cli_fail("no room for the stacks of %u threads: %s", launch.thread_count,
+                               strerror(errno));
     for (size_t offset = 0; offset < size; offset += STACK_BYTES)
         mprotect(launch.stacks + offset, GUARD_BYTES, PROT_NONE);
     launch.threads = calloc(launch.thread_count, sizeof *launch.threads);
@@ -238,13 +243,15 @@ static int run_on_new_stacks(void) {
 int coload_cli_debug(void *library, const coload_kernel_info *kernel, const coload_launch_shape *shape,
                      void *const *arguments) {
     if (kernel->param_count > __COLOAD_MAX_PARAMS || kernel->param_bytes > MAX_PARAM_BYTES)
-        return coload_cli_fail("%s has %u parameters of %u bytes in all, and --debug passes at most %d of %d", kernel->name,
-                               kernel->param_count, kernel->param_bytes, __COLOAD_MAX_PARAMS, MAX_PARAM_BYTES);
+        return coload_cli_fail("%s has %u parameters of %u bytes in all, and --debug passes at most %d of %d",
+                               kernel->name, kernel->param_count, kernel->param_bytes, __COLOAD_MAX_PARAMS,
+                               MAX_PARAM_BYTES);
     struct __coload_hooks *hooks = dlsym(library, "__coload_hooks");
     launch.kernel = dlsym(library, kernel->symbol);
     if (!hooks || !launch.kernel)
         return coload_cli_fail("--debug needs a kernel that is not static, and that is written with "
-                               "<coload/kernel.h>; %s is not", kernel->name);
+                               "<coload/kernel.h>; %s is not",
+                               kernel->name);
     *hooks = (struct __coload_hooks){.barrier = barrier, .meet = meet, .may_spin = may_spin};
     launch.call = (void (*)(void *, const double *))dlsym(library, "__coload_call");
     launch.thread_index = dlsym(library, "threadIdx");

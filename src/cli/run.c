@@ -125,7 +125,8 @@ static double now_in_microseconds(void) {
 
 static int launch(run_job *job) {
     if (job->host_library)
-        return coload_cli_debug(job->host_library, coload_kernel_describe(job->kernel), &job->shape, job->values);
+        return coload_cli_debug(job->host_library, coload_kernel_describe(job->kernel), &job->shape,
+                                job->values);
     CLI_TRY(coload_cli_check(coload_launch(job->kernel, &job->shape, job->values)));
     return coload_cli_check(coload_stream_wait(coload_device_stream(job->device)));
 }

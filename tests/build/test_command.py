@@ -170,13 +170,15 @@ class Build(ProgramTest):
         )
         self.write(
             "my src/main.c",
-            '#include "code.h"\n#include <stdio.h>\nint main(void) { fwrite(code, 1, code_size, fopen("out", "w")); }\n',
+            '#include "code.h"\n#include <stdio.h>\n'
+            'int main(void) { fwrite(code, 1, code_size, fopen("out", "w")); }\n',
         )
         self.write(
             "my src/CMakeLists.txt",
             f'cmake_minimum_required(VERSION 3.24)\nproject(p C)\ninclude("{ROOT}/cmake/ColoadBuild.cmake")\n'
             "add_executable(p main.c)\n"
-            "coload_add_kernels(p NAME code SOURCES k.c TARGETS sm_80 INCLUDE_DIRECTORIES . DEFINITIONS MORE=10)\n",
+            "coload_add_kernels(p NAME code SOURCES k.c TARGETS sm_80 "
+            "INCLUDE_DIRECTORIES . DEFINITIONS MORE=10)\n",
         )
         cmake = os.environ["CMAKE"]
         generator = ["-GNinja"] if shutil.which("ninja") else []
