@@ -16,6 +16,13 @@ coload_add_kernels(add_one NAME add_one_image SOURCES add_one_kernel.c)
 
 add_subdirectory(book)
 
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_FOUND)
+    coload_bundle_kernel(halo_kernel.c halo)
+    add_executable(halo halo.c halo.bundle)
+    target_link_libraries(halo PRIVATE coload::coload MPI::MPI_C)
+endif()
+
 add_custom_target(demo COMMAND vector_add vector_add.bundle USES_TERMINAL)
 
 if(COLOAD_TESTS)

@@ -67,8 +67,9 @@ COLOAD_API const char *coload_backend_name(size_t index);
 COLOAD_API COLOAD_MUST_USE coload_status coload_device_count(const char *backend, int *out_count);
 
 /* `id` is a back end's name with an optional ":N". NULL means $COLOAD_DEVICE, else the first GPU, else the
- * CPU; a driver that is installed but broken is an error. Opening a device twice gives the same handle, to be
- * closed twice. On NVIDIA this is the primary context, which the CUDA runtime and PyTorch use too. */
+ * CPU. Without ":N", the ranks of an MPI job on one node take the devices in turn. A driver that is installed
+ * but broken is an error. Opening a device twice gives the same handle, to be closed twice. On NVIDIA this is
+ * the primary context, which the CUDA runtime and PyTorch use too. */
 COLOAD_API COLOAD_MUST_USE coload_status coload_device_open(const char *id, coload_device **out_device);
 
 /* Modules, streams and events keep their device open. The last close frees the device's memory. */

@@ -5,6 +5,7 @@ coload_layer(coload_base
     error.c
     file.c
     map.c
+    rank.c
 )
 target_include_directories(coload_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_link_libraries(coload_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

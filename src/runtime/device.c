@@ -1,5 +1,6 @@
 /* Choosing and opening devices. Each is opened once and counted, so that all of a process's users of a device
  * share its stream and its memory. */
+#include "base/rank.h"
 #include "object/selection.h"
 #include "runtime/runtime.h"
 
@@ -61,6 +62,11 @@ typedef struct device_choice {
     int index;
 } device_choice;
 
+/* The processes of a job on one node take the devices in turn. */
+static device_choice choose_by_rank(const coload_backend *backend, int count) {
+    return (device_choice){backend, (int)(coload_local_rank().index % (uint32_t)count)};
+}
+
 /* id = backend (":" digits)? */
 static coload_status choose_by_id(const char *id, device_choice *out_choice) {
     size_t length = strcspn(id, ":");
@@ -84,7 +90,7 @@ static coload_status choose_by_id(const char *id, device_choice *out_choice) {
     if (index >= count)
         return coload_fail(COLOAD_NO_DEVICE, "there is no device %s; the last is %s:%d", id, backend->name,
                            count - 1);
-    *out_choice = (device_choice){backend, (int)index};
+    *out_choice = id[length] ? (device_choice){backend, (int)index} : choose_by_rank(backend, count);
     return COLOAD_OK;
 }
 
@@ -103,7 +109,7 @@ static coload_status choose_default(device_choice *out_choice) {
             return coload_fail(status, "%s\nTo do without this GPU, set COLOAD_DEVICE=cpu.",
                                coload_last_error());
         if (count > 0) {
-            *out_choice = (device_choice){backends[i], 0};
+            *out_choice = choose_by_rank(backends[i], count);
             return COLOAD_OK;
         }
     }

@@ -7,6 +7,7 @@
 #include "backend/cpu/block.h"
 #include "backend/cpu/host.h"
 #include "base/error.h"
+#include "base/rank.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -261,14 +262,29 @@ static void *serve(void *argument) {
 
 /* ---- The pool's life ---- */
 
+/* A rank's own affinity does not say how many others share it. Its launcher's covers them all. */
+static uint32_t launchers_processors(void) {
+    cpu_set_t set;
+    return sched_getaffinity(getppid(), sizeof set, &set) == 0 ? (uint32_t)CPU_COUNT(&set) : settings.width;
+}
+
+/* `processors` are for all ranks on the node together; 0 is no limit. */
+static void limit_width(coload_rank rank, uint32_t processors) {
+    if (processors > 0)
+        settings.width = COLOAD_MIN(settings.width, coload_rank_share(rank, processors));
+}
+
 static coload_status read_settings(void) {
     /* With more processors than a cpu_set_t holds, the set stays empty and the threads inherit theirs. */
     CPU_ZERO(&settings.processors);
     long processors = sched_getaffinity(0, sizeof settings.processors, &settings.processors) == 0
                           ? CPU_COUNT(&settings.processors)
                           : sysconf(_SC_NPROCESSORS_ONLN);
-    uint32_t quota = coload_cpu_cgroup_quota("");
-    settings.width = (uint32_t)COLOAD_MAX(1, COLOAD_MIN(processors, quota ? (long)quota : CPU_MAX_THREADS));
+    settings.width = (uint32_t)COLOAD_MAX(1, COLOAD_MIN(processors, CPU_MAX_THREADS));
+    coload_rank rank = coload_local_rank();
+    if (rank.count > 1)
+        limit_width(rank, rank.processors ? rank.processors : launchers_processors());
+    limit_width(rank, coload_cpu_cgroup_quota(""));
     return coload_cpu_env_number("COLOAD_CPU_THREADS", 1, CPU_MAX_THREADS, &settings.width);
 }
 
