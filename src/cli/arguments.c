@@ -30,7 +30,7 @@ static const cli_type *take_type(const char **text) {
 }
 
 static int allocate(cli_argument *argument, const cli_type *type, size_t count) {
-    unsigned char *bytes = calloc(count ? count : 1, type->size);
+    unsigned char *bytes = count <= PTRDIFF_MAX / type->size ? calloc(count ? count : 1, type->size) : NULL;
     if (!bytes)
         return REFUSE(CLI_FAILED, argument, "%zu elements do not fit in memory", count);
     argument->data =
