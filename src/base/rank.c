@@ -51,8 +51,9 @@ static uint32_t slurm_tasks_here(void) {
         uint32_t nodes = 1;
         if (strncmp(text, "(x", 2) == 0) {
             text += 2;
-            if (!parse_number(&text, &nodes) || *text++ != ')')
+            if (!parse_number(&text, &nodes) || *text != ')')
                 break;
+            text++;
         }
         if (node < nodes)
             return tasks;
