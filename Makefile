@@ -3,7 +3,7 @@
 #
 #   make            build/coload and the library
 #   make demo       compile a kernel, then load, launch and verify it from C
-#   make test       all tests; TESTS=REGEX picks some
+#   make test       all tests; TESTS=REGEX picks some, and SKIP=REGEX leaves some out
 #   make bench      the benchmarks, beside their peers
 #   make lint       clang-format, clang-tidy, ruff, mypy and shellcheck
 #   make sanitize   the tests and a short fuzz pass, under ASan and UBSan
@@ -24,7 +24,8 @@ define build
 endef
 
 # $(call run_tests,FOLDER)
-run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error $(if $(TESTS),-R '$(TESTS)')
+run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error \
+	$(if $(TESTS),-R '$(value TESTS)') $(if $(SKIP),-E '$(value SKIP)')
 
 TEST_OPTIONS = -DCOLOAD_TESTS=ON -DCOLOAD_EXAMPLES=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))"
 SANITIZE_OPTIONS = -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=address,undefined -DCOLOAD_FUZZ=ON
