@@ -134,6 +134,15 @@ COLOAD_API const coload_image_info *coload_object_image(const coload_object *obj
  * among the images for "sm_80". */
 COLOAD_API int coload_image_has_target(const coload_image_info *image, const char *target);
 
+/* Whether the text is spelled as a target, of either vendor. */
+COLOAD_API int coload_target_is_valid(const char *target);
+
+/* As coload_device_rank_image, for a GPU that need not be present: "sm_86", "gfx90a:xnack-". A feature that
+ * `target` leaves out is taken to be as the image needs it. */
+COLOAD_API COLOAD_MUST_USE coload_status coload_target_rank_image(const char *target,
+                                                                  const coload_object *object, size_t index,
+                                                                  unsigned *out_score);
+
 /* Images */
 
 typedef struct coload_image_contents coload_image_contents;

@@ -110,3 +110,27 @@ unsigned coload_object_rank_image(const coload_object *object, size_t index,
         return refuse(reason, "it is code for %s GPUs", is_amd ? "AMD" : "NVIDIA");
     return is_amd ? rank_amd(&image->target, &device->target, reason) : rank_nvidia(image, device, reason);
 }
+
+int coload_target_is_valid(const char *target) {
+    coload_target parsed;
+    return target && coload_target_parse(target, strlen(target), &parsed);
+}
+
+coload_status coload_target_rank_image(const char *target, const coload_object *object, size_t index,
+                                       unsigned *out_score) {
+    coload_device_target gpu = {0};
+    if (!target || !out_score)
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "cannot rank an image: an argument is NULL");
+    *out_score = 0;
+    COLOAD_TRY(coload_object_check_index(object, index));
+    if (!coload_target_parse(target, strlen(target), &gpu.target))
+        return coload_fail(COLOAD_INVALID_ARGUMENT, "'%s' is not a target such as sm_80 or gfx90a", target);
+    const coload_target *code = &object->entries[index]->image.target;
+    if (gpu.target.xnack == COLOAD_FEATURE_ANY)
+        gpu.target.xnack = code->xnack;
+    if (gpu.target.sramecc == COLOAD_FEATURE_ANY)
+        gpu.target.sramecc = code->sramecc;
+    char reason[COLOAD_REASON_SIZE];
+    *out_score = coload_object_rank_image(object, index, &gpu, reason);
+    return *out_score ? COLOAD_OK : coload_fail(COLOAD_INCOMPATIBLE, "%s", reason);
+}
