@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -163,15 +164,17 @@ coload_status coload_device_open(const char *id, coload_device **out_device) {
 }
 
 coload_device *coload_device_retain(coload_device *device) {
-    pthread_mutex_lock(&list_lock);
     device->references++;
-    pthread_mutex_unlock(&list_lock);
     return device;
 }
 
 void coload_device_close(coload_device *device) {
     if (!device)
         return;
+    /* A driver may itself be built on coload, as the drop-ins are, and then comes here with the lock held. */
+    for (size_t count = device->references; count > 1;)
+        if (atomic_compare_exchange_weak(&device->references, &count, count - 1))
+            return;
     /* The lock is held to the end, so that a back end never has one device open twice. */
     pthread_mutex_lock(&list_lock);
     if (--device->references == 0) {

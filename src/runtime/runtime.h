@@ -36,7 +36,7 @@ struct coload_device {
 
     /* Guarded by the lock on the list of open devices. */
     coload_device *next;
-    size_t references;
+    _Atomic size_t references; /* only its fall to zero needs the lock */
 
     coload_memory memory;
     pthread_mutex_t staging_lock;

@@ -10,16 +10,19 @@
 /* One of a pair of table columns. */
 #define BY_VENDOR(vendor, nvidia, amd) ((vendor)->id == COLOAD_VENDOR_NVIDIA ? (nvidia) : (amd))
 
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+/* One for each vendor, since starting a drop-in for one may start the other's driver. */
+static pthread_mutex_t start_locks[] = {[COLOAD_VENDOR_NVIDIA] = PTHREAD_MUTEX_INITIALIZER,
+                                        [COLOAD_VENDOR_AMD] = PTHREAD_MUTEX_INITIALIZER};
 
 /* Drivers that have begun to initialize. Neither vendor's survives a fork. */
 static coload_gpu_driver *initialized[COLOAD_VENDOR_AMD + 1];
 
 static void mark_forked(void) {
-    pthread_mutex_init(&start_lock, NULL);
-    for (size_t i = 0; i < COLOAD_COUNT(initialized); i++)
+    for (size_t i = 0; i < COLOAD_COUNT(initialized); i++) {
+        pthread_mutex_init(&start_locks[i], NULL);
         if (initialized[i])
             initialized[i]->forked = true;
+    }
 }
 
 coload_status coload_gpu_fail_forked(const coload_gpu_driver *driver) {
@@ -160,13 +163,13 @@ static coload_status start(coload_gpu_driver *driver) {
 coload_status coload_gpu_device_count(coload_gpu_driver *driver, int *out_count) {
     if (driver->forked)
         return coload_gpu_fail_forked(driver);
-    pthread_mutex_lock(&start_lock);
+    pthread_mutex_lock(&start_locks[driver->vendor->id]);
     if (!driver->started) {
         driver->status = start(driver);
         driver->failure = driver->status == COLOAD_OK ? NULL : strdup(coload_last_error());
         driver->started = true;
     }
-    pthread_mutex_unlock(&start_lock);
+    pthread_mutex_unlock(&start_locks[driver->vendor->id]);
     *out_count = driver->device_count;
     if (driver->status != COLOAD_OK)
         return coload_fail(driver->status, "%s",
