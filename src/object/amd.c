@@ -225,18 +225,40 @@ static coload_status read_metadata(void *context) {
 }
 
 /* The runtime finds only what is in the dynamic table. __hip_cuid_* tells translation units apart. */
+/* Which of `count` symbols a relocation names. Older compilers leave the names of shared variables behind as
+ * undefined symbols, which no loader minds. */
+static const bool *find_used_symbols(reader *r, size_t count) {
+    const coload_elf *elf = &r->module->elf;
+    bool *used = COLOAD_NEW(r->arena, bool, count + 1);
+    for (size_t i = 0; used && i < elf->section_count; i++) {
+        coload_elf_section section = coload_elf_section_at(elf, i);
+        size_t step = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+        if (section.header.sh_type != SHT_RELA && section.header.sh_type != SHT_REL)
+            continue;
+        if (elf->header.e_type != ET_REL && !(section.header.sh_flags & SHF_ALLOC))
+            continue;
+        Elf64_Rel entry;
+        for (uint64_t at = 0; coload_load(section.bytes, at, &entry, sizeof entry); at += step)
+            used[COLOAD_MIN(ELF64_R_SYM(entry.r_info), count)] = true;
+    }
+    return used;
+}
+
 static coload_status read_symbols(reader *r) {
     const coload_elf *elf = &r->module->elf;
     coload_image_contents *contents = r->contents;
     coload_elf_symbols symbols;
     COLOAD_TRY(
         coload_elf_open_symbols(elf, elf->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &symbols));
+    const bool *used = find_used_symbols(r, symbols.count);
+    if (!used)
+        return coload_fail_memory();
     for (size_t i = 0; i < symbols.count; i++) {
         coload_elf_symbol symbol = coload_elf_symbol_at(&symbols, i);
         coload_bytes name = coload_bytes_of(symbol.name);
         unsigned binding = ELF64_ST_BIND(symbol.entry.st_info);
         if (symbol.entry.st_shndx == SHN_UNDEF) {
-            if (binding == STB_GLOBAL && name.size > 0)
+            if (binding == STB_GLOBAL && name.size > 0 && used[i])
                 COLOAD_PUSH(r->arena, contents->undefined, contents->undefined_count, symbol.name);
         } else if (ELF64_ST_TYPE(symbol.entry.st_info) != STT_OBJECT ||
                    symbol.entry.st_shndx == SECTION_LDS) {
