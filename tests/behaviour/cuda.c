@@ -88,6 +88,8 @@ TEST(ptx_newer_than_the_driver_names_both_versions) {
 }
 
 TEST(a_refusal_has_the_drivers_error_and_its_log) {
+    require(!strstr(coload_device_describe(device)->name, "coload"),
+            "the drop-in driver has coload's parser, and refuses nothing that has got past that");
     FAILS(load_kernel("7.0", ".reg .f16 %h;\ntanh.approx.f16 %h, %h;"), COLOAD_MALFORMED,
           "CUDA_ERROR_INVALID_PTX");
     MESSAGE_HAS("line 6");

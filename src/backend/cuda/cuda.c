@@ -53,7 +53,9 @@ static coload_status describe(coload_gpu_device *device, coload_device_target *o
     out_target->target =
         (coload_target){.vendor = COLOAD_VENDOR_NVIDIA, .sm = (uint16_t)(10 * major + minor)};
     out_target->max_ptx_version = newest_ptx(version / 1000, version % 1000 / 10);
-    if (major >= 9 && coload_cuda.cuLaunchKernelEx)
+    int has_clusters = 0; /* An older driver does not know the question. */
+    call->device_attribute(&has_clusters, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, device->ordinal);
+    if (has_clusters && coload_cuda.cuLaunchKernelEx)
         device->info->max_cluster_blocks =
             major <= 10 ? 2 * PORTABLE_CLUSTER_BLOCKS : PORTABLE_CLUSTER_BLOCKS;
     return COLOAD_OK;
