@@ -12,7 +12,7 @@ set(COLOAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 
 include(cmake/Conventions.cmake)
 
-foreach(layer base object backend runtime cli)
+foreach(layer base object backend runtime dropin cli)
     add_subdirectory(src/${layer})
 endforeach()
 if(COLOAD_JIT)

@@ -11,6 +11,7 @@ add_executable(coload_cli
     build/tools.c
     debug.c
     devices.c
+    exec.c
     extract.c
     files.c
     info.c
@@ -31,3 +32,7 @@ include(GNUInstallDirs)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/coload-include SYMBOLIC)
 file(RELATIVE_PATH include_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set_source_files_properties(build/tools.c PROPERTIES COMPILE_DEFINITIONS INCLUDE_FROM_BIN="${include_from_bin}")
+
+# Where `coload exec` finds the drop-ins once it is installed, from its own folder.
+file(RELATIVE_PATH dropin_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/coload)
+set_property(SOURCE exec.c PROPERTY COMPILE_DEFINITIONS "COLOAD_DROPIN_FOLDER=\"${dropin_folder}\"")

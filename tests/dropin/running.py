@@ -1,0 +1,17 @@
+"""Runs the programs that CMakeLists.txt has built in the current folder under `coload exec`."""
+
+from pathlib import Path
+
+from program import ProgramTest
+
+PROGRAMS = Path.cwd()
+
+
+class ExecTest(ProgramTest):
+    def program(self, name, needs="its compiler, headers or library; see scripts/install-test-tools"):
+        if not (PROGRAMS / name).exists():
+            self.skipTest(f"{name} was not built: it needs {needs}")
+        return PROGRAMS / name
+
+    def exec(self, name, *arguments, options=(), status=0):
+        return self.coload("exec", *options, "--", self.program(name), *arguments, status=status)

@@ -1,0 +1,31 @@
+"""Real libraries under the drop-ins. They are slow to compile, so -DCOLOAD_SLOW_TESTS=ON asks for them."""
+
+import sys
+import unittest
+
+from running import ExecTest
+
+TOOLKIT = "-DCOLOAD_SLOW_TESTS=ON and a CUDA toolkit"
+
+
+class Libraries(ExecTest):
+    def passes(self, name, needs, *options):
+        self.program(name, needs)
+        self.assertEqual(self.exec(name, options=options).stderr, "")
+
+    def test_thrust(self):
+        self.passes("thrust", TOOLKIT)
+
+    def test_cub(self):
+        self.passes("cub", TOOLKIT)
+
+    def test_curand(self):
+        self.passes("curand", TOOLKIT)
+
+    def test_rocrand(self):
+        self.passes("rocrand", "-DCOLOAD_SLOW_TESTS=ON and librocrand-dev")
+
+
+if __name__ == "__main__":
+    result = unittest.main(exit=False).result
+    sys.exit(77 if len(result.skipped) == result.testsRun else not result.wasSuccessful())
