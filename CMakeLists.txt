@@ -17,8 +17,6 @@ foreach(layer base object backend runtime dropin cli)
 endforeach()
 if(COLOAD_JIT)
     add_subdirectory(src/jit)
-    # Whatever uses the library may load the plug-in, and the two must come from one build.
-    add_dependencies(coload coload-jit)
 endif()
 if(COLOAD_INSTALL)
     include(cmake/Install.cmake)
