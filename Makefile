@@ -27,7 +27,7 @@ endef
 run_tests = ctest --test-dir "$(1)" --parallel $(JOBS) --output-on-failure --no-tests=error \
 	$(if $(TESTS),-R '$(value TESTS)') $(if $(SKIP),-E '$(value SKIP)')
 
-TEST_OPTIONS = -DCOLOAD_TESTS=ON -DCOLOAD_EXAMPLES=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))"
+TEST_OPTIONS = -DCOLOAD_TESTS=ON -DCOLOAD_PYTHON=ON -DCOLOAD_EXAMPLES=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))"
 SANITIZE_OPTIONS = -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=address,undefined -DCOLOAD_FUZZ=ON
 
 .PHONY: all demo test bench lint sanitize races clean
@@ -42,7 +42,7 @@ demo:
 	$(call build,$(BUILD),-DCOLOAD_EXAMPLES=ON,demo)
 
 test:
-	@scripts/install-packages build kernels test
+	@scripts/install-packages build kernels python test
 	@scripts/install-test-tools "$(TOOLS)"
 	$(call build,$(BUILD),$(TEST_OPTIONS),all)
 	$(call run_tests,$(BUILD))
@@ -52,20 +52,20 @@ bench:
 	$(call build,$(BUILD),-DCOLOAD_BENCH=ON,bench)
 
 lint:
-	@scripts/install-packages build kernels test bench lint
+	@scripts/install-packages build kernels python test bench lint
 	@scripts/install-test-tools "$(TOOLS)"
 	$(call build,$(BUILD),$(TEST_OPTIONS) -DCOLOAD_BENCH=ON,all)
 	scripts/lint "$(BUILD)" "$(TOOLS)" $(JOBS)
 
 sanitize:
-	@scripts/install-packages build kernels test sanitize
+	@scripts/install-packages build kernels python test sanitize
 	@scripts/install-test-tools "$(TOOLS)"
 	$(call build,$(BUILD)-sanitize,$(TEST_OPTIONS) $(SANITIZE_OPTIONS),all)
 	$(call run_tests,$(BUILD)-sanitize)
 
 races: TESTS = behaviour_cpu
 races:
-	@scripts/install-packages build kernels test sanitize
+	@scripts/install-packages build kernels python test sanitize
 	$(call build,$(BUILD)-races,-DCOLOAD_TESTS=ON -DCMAKE_C_COMPILER=clang-22 -DCOLOAD_SANITIZE=thread,behaviour coload-jit)
 	TSAN_OPTIONS=die_after_fork=0 $(call run_tests,$(BUILD)-races)
 

@@ -8,7 +8,7 @@
 include_guard(GLOBAL)
 
 function(_coload_program variable)
-    set(${variable} coload_cli PARENT_SCOPE)
+    set(${variable} coload::cli PARENT_SCOPE)
     if(COLOAD_EXECUTABLE)
         set(${variable} "${COLOAD_EXECUTABLE}" PARENT_SCOPE)
     endif()

@@ -1,4 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/ColoadBuild.cmake)
 
 # The examples are also the proof that the public headers are strict C99.
 set(CMAKE_C_STANDARD 99)

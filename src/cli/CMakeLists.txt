@@ -24,6 +24,7 @@ add_executable(coload_cli
     run.c
     values.c
 )
+add_executable(coload::cli ALIAS coload_cli)
 target_link_libraries(coload_cli PRIVATE coload PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(coload_cli PROPERTIES OUTPUT_NAME coload RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

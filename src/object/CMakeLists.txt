@@ -36,5 +36,3 @@ target_link_libraries(coload_object
     PRIVATE PkgConfig::CODECS PkgConfig::MSGPACK ${IBERTY_LIBRARY})
 get_filename_component(iberty_name ${IBERTY_LIBRARY} NAME)
 target_link_options(coload_object INTERFACE LINKER:--exclude-libs,${iberty_name})
-
-include(${PROJECT_SOURCE_DIR}/cmake/ColoadEmbed.cmake)

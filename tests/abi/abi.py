@@ -1,7 +1,7 @@
 """Fails if anything that released programs depend on has changed.
 
 released.txt holds one fact a line: a symbol with its version and type, a field with its offset and type, or a
-constant with its value. Every line must stay true. New facts must be added, with --record, so that they are kept too.
+constant with its value. Every line must stay true. New facts must be added, with --record.
 """
 
 import argparse
@@ -41,11 +41,19 @@ def layout_facts(clang, declarations):
 
 
 def facts(clang, library):
-    tree = output(clang, "-I", INCLUDE, "-fsyntax-only", "-Xclang", "-ast-dump=json", "-xc", INCLUDE / "coload/coload.h")
+    tree = output(
+        clang, "-I", INCLUDE, "-fsyntax-only", "-Xclang", "-ast-dump=json", "-xc", INCLUDE / "coload/coload.h"
+    )
     declarations = json.loads(tree)["inner"]
-    types = {node["name"]: node["type"]["qualType"] for node in declarations if node["kind"] == "FunctionDecl"}
+    types = {
+        node["name"]: node["type"]["qualType"] for node in declarations if node["kind"] == "FunctionDecl"
+    }
     symbols = (line.split()[-1] for line in output("nm", "--dynamic", "--defined-only", library).splitlines())
-    functions = [f"function {name}: {types.get(name.split('@')[0], 'not declared')}" for name in symbols if name.startswith("coload_")]
+    functions = [
+        f"function {name}: {types.get(name.split('@')[0], 'not declared')}"
+        for name in symbols
+        if name.startswith("coload_")
+    ]
     return {*functions, *layout_facts(clang, declarations)}
 
 

@@ -52,7 +52,9 @@ class Check(unittest.TestCase):
             self.assertIn(text, done.stderr)
 
     def test_a_right_kernel_gives_its_results(self):
-        self.assertEqual(self.passes(f"copy --grid 2 --block 50 out:i32:100 {ints(100)} i32:0"), [*range(100)])
+        self.assertEqual(
+            self.passes(f"copy --grid 2 --block 50 out:i32:100 {ints(100)} i32:0"), [*range(100)]
+        )
 
     def test_a_write_past_the_end(self):
         self.fails(
@@ -72,7 +74,9 @@ class Check(unittest.TestCase):
 
     def test_lanes_that_use_different_buffers(self):
         self.assertEqual(self.passes(f"either --block 9 out:i32:9 {ints(8)} {ints(9)}"), [*range(9)])
-        self.fails(f"either --block 9 out:i32:9 {ints(7)} {ints(9)}", "either", "thread (7, 0, 0)", "of 28 bytes")
+        self.fails(
+            f"either --block 9 out:i32:9 {ints(7)} {ints(9)}", "either", "thread (7, 0, 0)", "of 28 bytes"
+        )
 
     def test_a_misaligned_read(self):
         self.assertEqual(self.passes(f"read_at_byte out:i32:1 {ints(4)} i32:8"), [2])
@@ -91,7 +95,9 @@ class Check(unittest.TestCase):
 
     def test_a_missing_barrier_before_a_read(self):
         self.assertEqual(self.passes("reverse --grid 3 --block 256 out:i32:256 i32:1"), [*range(255, -1, -1)])
-        self.fails("reverse --block 256 out:i32:256 i32:0", "reverse_write", "race", "thread (127, 0, 0) read")
+        self.fails(
+            "reverse --block 256 out:i32:256 i32:0", "reverse_write", "race", "thread (127, 0, 0) read"
+        )
 
     def test_a_missing_barrier_before_a_write(self):
         self.passes("shift_down --block 256 out:i32:256 i32:1")
@@ -102,7 +108,9 @@ class Check(unittest.TestCase):
 
     def test_writes_race_only_if_they_differ(self):
         self.passes("all_write --block 128 out:i32:128 i32:0")
-        self.fails("all_write --block 128 out:i32:128 i32:1", "all_write", "thread (64, 0, 0)", "wrote with no")
+        self.fails(
+            "all_write --block 128 out:i32:128 i32:1", "all_write", "thread (64, 0, 0)", "wrote with no"
+        )
 
     @unittest.skipUnless(IS_PTX, "the lanes of an AMD wave run in step")
     def test_a_race_within_a_warp(self):

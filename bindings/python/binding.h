@@ -1,0 +1,72 @@
+/* The extension module coload._coload, on Python's stable ABI.
+ *
+ *   module.c   modules, devices and inspection
+ *   launch.c   calling a kernel
+ *   arrays.c   arrays, by DLPack or the buffer protocol
+ *   scalars.c  numbers and structs
+ *
+ * Functions that return false or NULL have raised an exception. */
+#ifndef COLOAD_PYTHON_BINDING_H
+#define COLOAD_PYTHON_BINDING_H
+
+#include <Python.h>
+
+#include <coload/coload.h>
+
+#include <dlpack/dlpack.h>
+#include <stdbool.h>
+#include <string.h>
+
+typedef struct py_module {
+    PyObject ob_base;
+    coload_device *device;
+    coload_module *module;
+    DLDevice place;    /* the device, as arrays name it */
+    PyObject *kernels; /* name -> address */
+} py_module;
+
+typedef struct py_kernel {
+    PyObject ob_base;
+    py_module *owner;
+    coload_kernel *kernel;
+} py_kernel;
+
+/* One argument on its way to a parameter. */
+typedef struct py_argument {
+    const coload_kernel_info *kernel;
+    uint32_t index;
+    PyObject *object;
+    /* If it is an array. One of `view` and `capsule` keeps it alive, unless the object itself does. */
+    void *data;
+    size_t size;
+    bool is_on_host, is_read_only;
+    void *staged; /* its copy on the device */
+    Py_buffer view;
+    PyObject *capsule;
+} py_argument;
+
+typedef struct py_stream {
+    bool is_chosen; /* by the caller or a framework, which then orders later work after the launch */
+    void *native;
+} py_stream;
+
+/* Runs a call of the library without the GIL, and yields whether it worked. */
+#define COLOAD_PY_CALL(call) coload_py_resume((thread_state = PyEval_SaveThread(), (call)), &thread_state)
+bool coload_py_resume(coload_status status, PyThreadState **thread_state);
+
+PyObject *coload_py_launch(PyObject *self, PyObject *arguments, PyObject *keywords);
+
+/* Raises an exception that names the parameter. The format is PyUnicode_FromFormat's. */
+bool coload_py_refuse(const py_argument *argument, PyObject *type, const char *format, ...);
+
+bool coload_py_prepare_arrays(void);
+bool coload_py_is_array(PyObject *object);
+/* Chooses the current stream of the array's framework, if it has one. */
+bool coload_py_find_stream(PyObject *array, DLDevice place, py_stream *stream);
+bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream stream);
+void coload_py_release_array(py_argument *argument);
+
+/* Writes the parameter's bytes. */
+bool coload_py_take_scalar(const py_argument *argument, void *out_value);
+
+#endif

@@ -1,0 +1,184 @@
+/* A launch on a framework's stream, or on one that the caller names, is left running. Any other is finished
+ * before the call returns, since nothing would keep its arrays alive or order what reads them. */
+#include "binding.h"
+
+typedef struct launch {
+    py_module *module;
+    coload_kernel *kernel;
+    const coload_kernel_info *info;
+    coload_launch_shape shape;
+    py_stream stream;
+    py_argument *arguments;
+    unsigned char *packed;
+} launch;
+
+bool coload_py_refuse(const py_argument *argument, PyObject *type, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PyObject *reason = PyUnicode_FromFormatV(format, values);
+    va_end(values);
+    const coload_param_info *param = &argument->kernel->params[argument->index];
+    if (reason)
+        PyErr_Format(type, "parameter %u of %s (%s%s%u bytes): %U", argument->index + 1,
+                     argument->kernel->name, param->type_name, *param->type_name ? ", " : "", param->size,
+                     reason);
+    Py_XDECREF(reason);
+    return false;
+}
+
+/* ---- Options ---- */
+
+static bool read_number(const char *name, PyObject *value, long long lowest, uint32_t *out_number) {
+    int overflow = 0;
+    long long number = PyIndex_Check(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
+    *out_number = (uint32_t)number;
+    if (number >= lowest && number <= UINT32_MAX)
+        return true;
+    PyErr_Format(PyIndex_Check(value) ? PyExc_ValueError : PyExc_TypeError,
+                 "%s takes whole numbers from %lld to 2**32 - 1, not %R", name, lowest, value);
+    return false;
+}
+
+static bool read_dimensions(const char *name, PyObject *value, uint32_t out_sizes[3]) {
+    if (!PyTuple_Check(value) && !PyList_Check(value))
+        return read_number(name, value, 1, out_sizes);
+    Py_ssize_t count = PySequence_Size(value);
+    bool ok = count >= 1 && count <= 3;
+    if (!ok)
+        PyErr_Format(PyExc_ValueError, "%s takes one to three numbers, not %R", name, value);
+    for (Py_ssize_t i = 0; ok && i < count; i++) {
+        PyObject *item = PySequence_GetItem(value, i);
+        ok = item && read_number(name, item, 1, &out_sizes[i]);
+        Py_XDECREF(item);
+    }
+    return ok;
+}
+
+/* A native handle, or an object with the __cuda_stream__ protocol. */
+static bool read_stream(PyObject *value, py_stream *out_stream) {
+    PyObject *pair = PyLong_Check(value) ? NULL : PyObject_CallMethod(value, "__cuda_stream__", NULL);
+    PyObject *handle = pair ? PySequence_GetItem(pair, 1) : PyLong_Check(value) ? Py_NewRef(value) : NULL;
+    *out_stream = (py_stream){true, handle ? PyLong_AsVoidPtr(handle) : NULL};
+    Py_XDECREF(pair);
+    Py_XDECREF(handle);
+    return !PyErr_Occurred();
+}
+
+static bool read_option(launch *l, PyObject *name, PyObject *value) {
+    if (PyUnicode_CompareWithASCIIString(name, "grid") == 0)
+        return read_dimensions("grid", value, l->shape.grid);
+    if (PyUnicode_CompareWithASCIIString(name, "block") == 0)
+        return value == Py_None || read_dimensions("block", value, l->shape.block);
+    if (PyUnicode_CompareWithASCIIString(name, "shared") == 0) {
+        uint32_t bytes;
+        bool ok = read_number("shared", value, 0, &bytes);
+        l->shape.shared_bytes = bytes;
+        return ok;
+    }
+    if (PyUnicode_CompareWithASCIIString(name, "stream") != 0)
+        PyErr_Format(PyExc_TypeError, "a launch takes grid, block, shared and stream by name, but not %R",
+                     name);
+    else if (value != Py_None && l->module->place.device_type == kDLCPU)
+        PyErr_SetString(PyExc_ValueError,
+                        "the CPU device takes no stream: its launches finish before they return");
+    else
+        return value == Py_None || read_stream(value, &l->stream);
+    return false;
+}
+
+/* ---- Arguments ---- */
+
+static bool take_argument(launch *l, py_argument *argument) {
+    const coload_param_info *param = &l->info->params[argument->index];
+    if (param->type == COLOAD_PARAM_AGGREGATE || !coload_py_is_array(argument->object))
+        return coload_py_take_scalar(argument, l->packed + param->offset);
+    if (param->size != sizeof(void *) || param->type > COLOAD_PARAM_INTEGER)
+        return coload_py_refuse(argument, PyExc_TypeError, "it takes a number, not an array");
+    if (!coload_py_take_array(argument, l->module->place, l->stream))
+        return false;
+    memcpy(l->packed + param->offset, (const void *)&argument->data, sizeof argument->data);
+    return true;
+}
+
+static bool take_arguments(launch *l, PyObject *objects) {
+    bool ok = true;
+    for (uint32_t i = 0; i < l->info->param_count; i++) {
+        PyObject *object = PyTuple_GetItem(objects, i);
+        l->arguments[i] = (py_argument){.kernel = l->info, .index = i, .object = object};
+        if (ok && !l->stream.is_chosen && l->module->place.device_type != kDLCPU &&
+            coload_py_is_array(object))
+            ok = coload_py_find_stream(object, l->module->place, &l->stream);
+    }
+    for (uint32_t i = 0; ok && i < l->info->param_count; i++)
+        ok = take_argument(l, &l->arguments[i]);
+    return ok;
+}
+
+/* ---- Without the GIL ---- */
+
+static bool needs_copy(const launch *l, const py_argument *argument) {
+    return argument->is_on_host && argument->size && l->module->place.device_type != kDLCPU;
+}
+
+/* An array that is passed twice has one copy. */
+static coload_status copy_in(launch *l, py_argument *argument) {
+    const py_argument *same = l->arguments;
+    while (same < argument && !(same->staged && same->data == argument->data && same->size == argument->size))
+        same++;
+    coload_status status = COLOAD_OK;
+    if (same == argument && (status = coload_memory_alloc(l->module->device, COLOAD_MEMORY_DEVICE,
+                                                          argument->size, &argument->staged)) == COLOAD_OK)
+        status = coload_memory_copy(l->module->device, argument->staged, argument->data, argument->size);
+    memcpy(l->packed + l->info->params[argument->index].offset, (const void *)&same->staged,
+           sizeof same->staged);
+    return status;
+}
+
+static coload_status run(launch *l) {
+    coload_device *device = l->module->device;
+    py_argument *end = l->arguments + l->info->param_count;
+    bool must_finish = !l->stream.is_chosen;
+    coload_status status =
+        l->stream.native ? coload_stream_wrap(device, l->stream.native, &l->shape.stream) : COLOAD_OK;
+    for (py_argument *argument = l->arguments; status == COLOAD_OK && argument < end; argument++) {
+        must_finish = must_finish || needs_copy(l, argument);
+        status = needs_copy(l, argument) ? copy_in(l, argument) : COLOAD_OK;
+    }
+    if (status == COLOAD_OK)
+        status = coload_launch_packed(l->kernel, &l->shape, l->packed, l->info->param_bytes);
+    if (status == COLOAD_OK && must_finish)
+        status = coload_stream_wait(l->shape.stream ? l->shape.stream : coload_device_stream(device));
+    for (const py_argument *argument = l->arguments; argument < end; argument++) {
+        if (status == COLOAD_OK && argument->staged && !argument->is_read_only)
+            status = coload_memory_copy(device, argument->data, argument->staged, argument->size);
+        if (argument->staged)
+            coload_memory_free(device, argument->staged);
+    }
+    coload_stream_destroy(l->shape.stream);
+    return status;
+}
+
+PyObject *coload_py_launch(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    const py_kernel *kernel = (py_kernel *)self;
+    launch l = {kernel->owner, kernel->kernel, coload_kernel_describe(kernel->kernel),
+                .shape = {.size = sizeof l.shape}};
+    uint32_t count = l.info->param_count;
+    if (PyTuple_Size(arguments) != count)
+        return PyErr_Format(PyExc_TypeError, "%s takes %u arguments, not %zd", l.info->signature, count,
+                            PyTuple_Size(arguments));
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; keywords && PyDict_Next(keywords, &position, &name, &value);)
+        if (!read_option(&l, name, value))
+            return NULL;
+
+    l.arguments = PyMem_Calloc(1, count * sizeof *l.arguments + l.info->param_bytes);
+    if (!l.arguments)
+        return PyErr_NoMemory();
+    l.packed = (unsigned char *)(l.arguments + count);
+    PyThreadState *thread_state;
+    bool ok = take_arguments(&l, arguments) && COLOAD_PY_CALL(run(&l));
+    for (uint32_t i = 0; i < count; i++)
+        coload_py_release_array(&l.arguments[i]);
+    PyMem_Free(l.arguments);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
