@@ -23,7 +23,7 @@ def triton_copy(out, source, n):  # type: ignore[no-untyped-def]  # noqa: ANN001
 
 def main() -> None:
     raw = cupy.RawKernel(SOURCE, "copy")
-    code = cupy.cuda.compiler.compile_using_nvrtc(SOURCE)[0]
+    code = cupy.cuda.compiler.compile_using_nvrtc(SOURCE)[0] + b"\0"  # CuPy drops the last byte.
     ours = coload.load(code, "cuda")["copy"]
     tensors = torch.zeros(32, device="cuda"), torch.zeros(32, device="cuda")
     arrays = cupy.zeros(32, "f"), cupy.zeros(32, "f")

@@ -149,9 +149,10 @@ class Gpu(Cpu):
         torch = self.framework("torch")
         with torch.cuda.stream(torch.cuda.Stream()):
             x, out = torch.zeros(256, device="cuda"), torch.zeros(256, device="cuda")
-            torch.cuda._sleep(200_000_000)
-            x += 5
-            self.add(out, x, 1, 256, block=256)
+            for _ in range(2):  # The first use of a kernel loads it, which waits for the device.
+                torch.cuda._sleep(400_000_000)
+                x += 2.5
+                self.add(out, x, 1, 256, block=256)
             self.assertFalse(torch.cuda.current_stream().query())
             self.assertEqual(out.sum().item(), 6 * 256)
         with self.assertRaisesRegex(ValueError, "parameter 1 of add .* on cuda:0"):
