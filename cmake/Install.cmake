@@ -32,7 +32,7 @@ install(DIRECTORY include/coload TYPE INCLUDE COMPONENT Runtime)
 # ---- For other projects' builds ----
 
 # What the static library needs, as linker flags, which serve CMake and pkg-config alike.
-set(static_libraries ${CODECS_LDFLAGS} ${MSGPACK_LDFLAGS} -liberty -pthread -ldl)
+set(static_libraries ${CODECS_LDFLAGS} ${MSGPACK_LDFLAGS} ${JANSSON_LDFLAGS} -liberty -pthread -ldl)
 list(JOIN static_libraries " " static_flags)
 
 file(GLOB user_functions cmake/Coload*.cmake)

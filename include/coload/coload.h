@@ -105,6 +105,10 @@ typedef struct coload_module_options {
     const char *name;   /* what messages call the bytes */
     const char *target; /* consider only images for this target, such as "sm_80" */
     uint64_t flags;
+    /* The JSON that Triton wrote for the kernel, as text. It gives launches their block, their shared memory
+     * and the scratch arguments that Triton adds, which the kernel's description then leaves out. NULL means
+     * NAME.json beside a file NAME.ptx, NAME.cubin or the like, if that is Triton's; "" means none. */
+    const char *metadata;
 } coload_module_options;
 
 /* Opens a file of any kind that coload_object_open_file reads, and loads the image that suits the device

@@ -1,5 +1,3 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 add_executable(coload_cli
     arguments.c
     build/bitcode.c

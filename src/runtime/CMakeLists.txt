@@ -1,3 +1,5 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+
 add_library(coload SHARED
     abi.c
     copy.c
@@ -8,13 +10,14 @@ add_library(coload SHARED
     module.c
     staging.c
     stream.c
+    triton.c
 )
 add_library(coload::coload ALIAS coload)
 target_include_directories(coload PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 # The public functions of the lower layers are exported whether the runtime uses them or not.
 target_sources(coload PRIVATE $<TARGET_OBJECTS:coload_object>)
-target_link_libraries(coload PRIVATE coload_backend_gpu coload_backend_cpu)
+target_link_libraries(coload PRIVATE coload_backend_gpu coload_backend_cpu PkgConfig::JANSSON)
 
 # Threads, thread-local messages and fork handlers point into the library, so it stays once it is loaded.
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/coload.map)
@@ -32,7 +35,7 @@ foreach(part coload coload_backend_gpu coload_backend_cpu coload_object coload_p
 endforeach()
 target_include_directories(coload_static INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(coload_static
-    INTERFACE PkgConfig::CODECS PkgConfig::MSGPACK ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+    INTERFACE PkgConfig::CODECS PkgConfig::MSGPACK PkgConfig::JANSSON ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 # The run path leads a program to the CPU device's plug-in.
 target_link_options(coload_static INTERFACE LINKER:-rpath,${PROJECT_BINARY_DIR})
 set_target_properties(coload_static PROPERTIES OUTPUT_NAME coload LINKER_LANGUAGE C)

@@ -1,6 +1,6 @@
 /* Checks a launch against the device and the binary, then hands it to the back end. A good launch meets only
  * comparisons here: no lock, no allocation and no copy of its arguments. */
-#include "runtime/runtime.h"
+#include "runtime/triton.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,6 +111,10 @@ read_uncommon(const coload_kernel *kernel, const coload_launch_shape *shape, col
     if (shape->cluster[0] | shape->cluster[1] | shape->cluster[2])
         COLOAD_TRY(read_cluster(kernel, shape->cluster, request));
     request->cooperative = shape->flags & COLOAD_LAUNCH_COOPERATIVE;
+    if (kernel->triton) {
+        request->shared_bytes = COLOAD_MAX(request->shared_bytes, kernel->triton->shared_bytes);
+        request->cooperative |= kernel->triton->cooperative;
+    }
     return request->cooperative ? check_resident(kernel, request) : COLOAD_OK;
 }
 
@@ -143,16 +147,16 @@ static inline coload_status read_shape(const coload_kernel *kernel, const coload
         return REFUSE("cannot launch %s: it is loaded on %s, and the stream is of %s", kernel->info->name,
                       kernel->device->id, shape->stream->device->id);
     request->stream = shape->stream ? shape->stream->handle : NULL;
-    if (shape->cluster[0] | shape->cluster[1] | shape->cluster[2] | shape->flags)
+    if (shape->cluster[0] | shape->cluster[1] | shape->cluster[2] | shape->flags || kernel->triton)
         return read_uncommon(kernel, shape, request);
     return COLOAD_OK;
 }
 
-static inline coload_status submit(const coload_kernel *kernel, const coload_stream *stream,
+static inline coload_status submit(const coload_kernel *kernel, coload_stream *stream,
                                    const coload_launch_request *request) {
-    if (stream && stream->graph)
-        return coload_graph_record_launch(stream->graph, kernel, request);
-    return kernel->device->backend->launch(kernel->device->handle, kernel->loaded.handle, request);
+    if (__builtin_expect(kernel->triton != NULL, 0))
+        return coload_triton_submit(kernel->triton, stream, request);
+    return coload_launch_submit(kernel, stream, request);
 }
 
 static inline coload_status check_pointers(const coload_kernel_info *info, void *const *arguments) {

@@ -2,7 +2,7 @@
  * loaded so far. A look-up resolves the name to a symbol and a list of images, best first, and loads them in
  * turn until the back end accepts one. A refusal is remembered, so that no image is offered twice. */
 #include "object/selection.h"
-#include "runtime/runtime.h"
+#include "runtime/triton.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -199,6 +199,19 @@ static coload_status select_images(coload_module *module, const char *only_targe
     return load_first(module, coload_selection_images(module->selection), COLOAD_SYMBOL_KERNEL, NULL, &image);
 }
 
+/* Metadata is for one kernel, which is looked up now so that no caller sees it without. */
+static coload_status apply_metadata(coload_module *module, const char *text, const char *path) {
+    coload_triton *triton = NULL;
+    COLOAD_TRY(coload_triton_read(text, path, &module->arena, &triton));
+    if (!triton)
+        return COLOAD_OK;
+    coload_kernel *kernel = NULL;
+    coload_status status = find_kernel(module, triton->symbol, &kernel);
+    if (status != COLOAD_OK)
+        return coload_fail(status, "cannot find the kernel of Triton's metadata: %s", coload_last_error());
+    return coload_triton_adopt(triton, kernel);
+}
+
 static coload_status load_module(coload_device *device, module_source source,
                                  const coload_module_options *options, coload_module **out_module) {
     static const coload_module_options defaults;
@@ -216,6 +229,8 @@ static coload_status load_module(coload_device *device, module_source source,
     coload_status status = open_object(module, source, options);
     if (status == COLOAD_OK)
         status = select_images(module, options->target);
+    if (status == COLOAD_OK)
+        status = apply_metadata(module, options->metadata, source.path);
     if (status == COLOAD_OK)
         *out_module = module;
     else

@@ -47,6 +47,7 @@ struct coload_kernel {
     coload_device *device;
     const coload_kernel_info *info;
     coload_backend_kernel loaded;
+    const struct coload_triton *triton; /* or NULL */
 };
 
 /* Refuses a NULL parameter of a public function. */
@@ -89,6 +90,14 @@ coload_status coload_own_arguments(const coload_kernel_info *info, coload_launch
 /* Records a launch that has been checked, with a copy of its arguments. */
 coload_status coload_graph_record_launch(coload_graph *graph, const coload_kernel *kernel,
                                          const coload_launch_request *request);
+
+/* Launches, or records, a request that has been checked and has all of its arguments. */
+static inline coload_status coload_launch_submit(const coload_kernel *kernel, const coload_stream *stream,
+                                                 const coload_launch_request *request) {
+    if (stream && stream->graph)
+        return coload_graph_record_launch(stream->graph, kernel, request);
+    return kernel->device->backend->launch(kernel->device->handle, kernel->loaded.handle, request);
+}
 
 /* Checks a caller's sized struct, which may come from a newer header: the bytes that this release does not
  * know must be zero. No struct has grown yet, so `known_size` is also the smallest. */
