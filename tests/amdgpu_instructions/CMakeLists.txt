@@ -1,4 +1,4 @@
-# AMD's vector instructions, against a model of the manuals and, in compiled code, against the host.
+# AMD's instructions, against a model of the manuals and, in compiled code, against the host.
 if(NOT COLOAD_JIT)
     return()
 endif()
@@ -19,6 +19,8 @@ function(instruction_test name script)
 endfunction()
 
 instruction_test(forms check.py)
+instruction_test(scalar scalar.py)
+instruction_test(memory memory.py)
 instruction_test(matrices matrices.py)
 instruction_test(compiled compiled.py --host $<TARGET_FILE:expressions_host>)
 instruction_test(library compiled.py --host $<TARGET_FILE:expressions_host> --library ${COLOAD_OCML})

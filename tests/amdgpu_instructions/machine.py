@@ -50,6 +50,7 @@ class Snippet(NamedTuple):
     outputs: tuple
 
 
+WORK = 4096  # bytes that snippets may use, at s[0:1] and in the local data share
 KERNEL = """
 .text
 .globl forms
@@ -67,6 +68,7 @@ s_endpgm
 .amdhsa_kernel forms
 .amdhsa_user_sgpr_kernarg_segment_ptr 1
 .amdhsa_kernarg_size 16
+.amdhsa_group_segment_fixed_size {work}
 .amdhsa_next_free_sgpr 32
 {settings}
 .end_amdhsa_kernel
@@ -80,7 +82,7 @@ amdhsa.kernels:
   - {{.offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global}}
   .kernarg_segment_size: 16
   .kernarg_segment_align: 8
-  .group_segment_fixed_size: 0
+  .group_segment_fixed_size: {work}
   .private_segment_fixed_size: 0
   .wavefront_size: {lanes}
   .sgpr_count: 32
@@ -162,7 +164,7 @@ class Machine:
                 if held.get(register) is not column:
                     place = places.setdefault(column, len(places))
                     body += [
-                        at_offset(0, 4 * threads * place),
+                        at_offset(0, WORK + 4 * threads * place),
                         f"global_load_dword v{register}, v127, s[4:5]",
                     ]
             held.update(snippet.inputs)
@@ -171,10 +173,12 @@ class Machine:
                 body += [at_offset(2, 4 * threads * stored), f"global_store_dword v127, v{register}, s[4:5]"]
                 held[register] = None
                 stored += 1
-        text = KERNEL.format(body="\n".join(body), settings=settings(processor, mode), lanes=processor.lanes)
+        text = KERNEL.format(
+            body="\n".join(body), settings=settings(processor, mode), lanes=processor.lanes, work=WORK
+        )
         self.must(*self.assembler(processor, text))
         self.must(self.tools / "ld.lld", "-shared", "forms.o", "-o", "forms.hsaco")
-        data = b"".join(array("I", column).tobytes() for column in places)
+        data = bytes(WORK) + b"".join(array("I", column).tobytes() for column in places)
         words = array("I", self.launch("forms", 1, threads, data, 4 * threads * stored))
         columns = (words[start : start + threads] for start in range(0, len(words), threads))
         return [[next(columns) for _ in snippet.outputs] for snippet in snippets]

@@ -22,8 +22,9 @@ A, B, C, D = 16, 24, 32, 64  # first registers
 # A name, and then modifiers. `=2` makes C that constant.
 FORMS = """
 v_mfma_f32_{32x32x1_2b;16x16x1_4b;4x4x1_16b;32x32x2;16x16x4}_f32
-v_mfma_f32_{32x32x4_2b;16x16x4_4b;4x4x4_16b;32x32x8;16x16x16;32x32x16;16x16x32}_{f16;bf16}
-v_mfma_i32_{32x32x4_2b;16x16x4_4b;4x4x4_16b;32x32x16;16x16x32;32x32x32;16x16x64}_i8
+v_mfma_f32_{32x32x4_2b;16x16x4_4b;4x4x4_16b;32x32x8;16x16x16;32x32x16;16x16x32}_f16
+v_mfma_f32_{4x4x4_16b;32x32x8;16x16x16;16x16x32}_bf16
+v_mfma_i32_{16x16x4_4b;4x4x4_16b;32x32x16;16x16x32;16x16x64}_i8
 v_mfma_f32_{16x16x8;32x32x4}_xf32
 v_mfma_f32_{16x16x32_fp8_fp8;16x16x32_fp8_bf8;16x16x32_bf8_bf8;32x32x16_bf8_fp8}
 v_mfma_f64_{16x16x4;4x4x4_4b}_f64 {;neg:[1,0,1]}

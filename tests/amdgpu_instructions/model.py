@@ -279,6 +279,9 @@ class Instruction:
             if exact != exact:
                 # Outside IEEE mode, min and max pass on a signalling NaN, as these two always may.
                 may_signal = not self.mode.ieee or self.name in ("v_pack_b32_f16", "v_cvt_f32_bf16")
+                # A known departure: LLVM drops x * 1 and x + -0, which then quiet nothing. A negated
+                # zero from DPP is such a case.
+                may_signal |= "bound_ctrl" in self.modifiers
                 close = got != got and (may_signal or not isinstance(got, fmt.Signalling))
             else:
                 close = self.operation.ulps and self.is_close(kind, exact, got)

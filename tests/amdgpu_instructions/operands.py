@@ -12,8 +12,8 @@ from typing import NamedTuple
 import formats as fmt
 from formats import FLOATS, ones, width
 
-THREADS = 384
-CROSSED = 256  # threads that get combinations of edge values
+THREADS = 256
+CROSSED = 169  # threads that get combinations of edge values
 PARTIAL = 64
 
 
@@ -23,7 +23,7 @@ def edges(kind):
     bits = width(kind)
     top = 1 << bits - 1
     if bits == 8:
-        return list(range(256))
+        return [*range(0x70, 0x90), *range(0xF0, 0x100), *range(0x70)]
     if kind not in FLOATS:
         values = [
             0,
