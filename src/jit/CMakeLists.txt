@@ -11,7 +11,7 @@ if(NOT llvm_libfiles OR llvm_version VERSION_LESS 19)
     message(FATAL_ERROR "The CPU device needs the shared library of LLVM 19 or later (Debian: llvm-22-dev). "
         "Install it, name its llvm-config with -DCOLOAD_LLVM_CONFIG=PATH, or build without by -DCOLOAD_JIT=OFF.")
 endif()
-add_library(coload_llvm INTERFACE IMPORTED)
+add_library(coload_llvm INTERFACE IMPORTED GLOBAL)
 target_include_directories(coload_llvm INTERFACE ${llvm_includedir})
 target_link_libraries(coload_llvm INTERFACE ${llvm_libfiles})
 

@@ -13,7 +13,7 @@
 enum { MAX_TEXT = 512 };
 
 coload_status coload_amd_decoder_open(const amd_processor *processor, unsigned lanes,
-                                      amd_decoder **out_decoder) {
+                                      amd_decoder *out_decoder) {
     /* LLVM ends the process over a name that it does not know. */
     if (processor->llvm > LLVM_VERSION_MAJOR)
         return coload_fail(COLOAD_UNSUPPORTED, "code for %s needs LLVM %u, and coload was built with %d",
@@ -23,14 +23,16 @@ coload_status coload_amd_decoder_open(const amd_processor *processor, unsigned l
         snprintf(features, sizeof features, "+wavefrontsize%u%s", lanes,
                  processor->generation >= AMD_GFX11 ? ",+real-true16" : "");
     coload_llvm_initialize();
-    *out_decoder =
+    out_decoder->generation = processor->generation;
+    out_decoder->llvm =
         LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", processor->model, features, NULL, 0, NULL, NULL);
-    return *out_decoder ? COLOAD_OK
-                        : coload_fail(COLOAD_UNSUPPORTED, "LLVM has no disassembler for %s", processor->name);
+    return out_decoder->llvm
+               ? COLOAD_OK
+               : coload_fail(COLOAD_UNSUPPORTED, "LLVM has no disassembler for %s", processor->name);
 }
 
 void coload_amd_decoder_close(amd_decoder *decoder) {
-    LLVMDisasmDispose(decoder);
+    LLVMDisasmDispose(decoder->llvm);
 }
 
 /* ---- Operands ---- */
@@ -252,19 +254,42 @@ static bool parse_line(amd_instruction *instruction, coload_arena *arena) {
     return parse_instruction(instruction, arena, text);
 }
 
-static size_t disassemble(amd_decoder *decoder, const uint32_t *words, size_t size, char text[MAX_TEXT]) {
+static uint32_t bits(uint32_t word, unsigned first, unsigned count) {
+    return word >> first & ((1U << count) - 1);
+}
+
+/* LLVM's disassembler crashes on these invalid encodings: SDWA with a reserved selection, and on gfx9 a
+ * literal in an instruction of two words. */
+static bool crashes_llvm(amd_generation generation, uint32_t first, uint32_t second) {
+    enum { SDWA = 0xf9, RESERVED = 7, LITERAL = 255, VOPC = 0x3e, VOP3 = 0x34, MUBUF = 0x38, MTBUF = 0x3a };
+    if (generation <= AMD_GFX10 && !bits(first, 31, 1) && bits(first, 0, 9) == SDWA)
+        return bits(second, 16, 3) == RESERVED || bits(second, 24, 3) == RESERVED ||
+               (bits(first, 25, 7) != VOPC && bits(second, 8, 3) == RESERVED);
+    uint32_t encoding = generation & AMD_GFX9 ? bits(first, 26, 6) : 0;
+    if (encoding == MUBUF || encoding == MTBUF)
+        return bits(second, 24, 8) == LITERAL;
+    bool is_comparison = bits(first, 16, 10) < 0x100;
+    return encoding == VOP3 &&
+           (bits(second, 0, 9) == LITERAL || bits(second, 9, 9) == LITERAL ||
+            bits(second, 18, 9) == LITERAL || (is_comparison && bits(first, 0, 8) == LITERAL));
+}
+
+static size_t disassemble(const amd_decoder *decoder, const uint32_t *words, size_t size,
+                          char text[MAX_TEXT]) {
     enum { VOP3_COMPARE = 0xd4, EXEC_FIELD = 0x7e };
+    if (crashes_llvm(decoder->generation, words[0], words[1]))
+        return 0;
     uint8_t bytes[AMD_MAX_WORDS * sizeof *words];
     memcpy(bytes, words, sizeof bytes);
-    size_t length = LLVMDisasmInstruction(decoder, bytes, size, 0, text, MAX_TEXT);
+    size_t length = LLVMDisasmInstruction(decoder->llvm, bytes, size, 0, text, MAX_TEXT);
     if (length || bytes[3] != VOP3_COMPARE || bytes[0] != 0)
         return length;
     /* Older compilers leave the destination of v_cmpx, which the hardware ignores, as zero. */
     bytes[0] = EXEC_FIELD;
-    return LLVMDisasmInstruction(decoder, bytes, size, 0, text, MAX_TEXT);
+    return LLVMDisasmInstruction(decoder->llvm, bytes, size, 0, text, MAX_TEXT);
 }
 
-amd_instruction *coload_amd_decode(amd_decoder *decoder, coload_arena *arena, coload_bytes code,
+amd_instruction *coload_amd_decode(const amd_decoder *decoder, coload_arena *arena, coload_bytes code,
                                    uint64_t address) {
     amd_instruction *instruction = COLOAD_NEW(arena, amd_instruction, 1);
     size_t size = COLOAD_MIN(code.size, sizeof instruction->words) / sizeof(uint32_t) * sizeof(uint32_t);

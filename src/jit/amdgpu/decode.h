@@ -4,15 +4,18 @@
 
 #include "jit/amdgpu/instruction.h"
 
-typedef struct amd_decoder amd_decoder;
+typedef struct amd_decoder {
+    void *llvm;
+    amd_generation generation;
+} amd_decoder;
 
 coload_status coload_amd_decoder_open(const amd_processor *processor, unsigned lanes,
-                                      amd_decoder **out_decoder);
+                                      amd_decoder *out_decoder);
 void coload_amd_decoder_close(amd_decoder *decoder);
 
 /* The instruction that `code` starts with. If that is not a valid one, its `mnemonic` is NULL, and its `text`
  * says what is there. The arena must have an escape. */
-amd_instruction *coload_amd_decode(amd_decoder *decoder, coload_arena *arena, coload_bytes code,
+amd_instruction *coload_amd_decode(const amd_decoder *decoder, coload_arena *arena, coload_bytes code,
                                    uint64_t address);
 
 #endif

@@ -54,7 +54,7 @@ static void decode(amd_frame *frame) {
         coload_amd_decoder_open(frame->processor, frame->program->wave_size, &frame->code.decoder);
     if (status == COLOAD_OK) {
         status = coload_ir_attempt(arena, explore, frame);
-        coload_amd_decoder_close(frame->code.decoder);
+        coload_amd_decoder_close(&frame->code.decoder);
     }
     arena->escape = outer;
     if (status != COLOAD_OK)

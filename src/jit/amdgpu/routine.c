@@ -67,7 +67,7 @@ static uint64_t constant_pointer_at(const explorer *x, uint64_t place) {
 static const amd_instruction *instruction_at(amd_code *code, uint64_t address) {
     amd_instruction *instruction = coload_map_get(&code->instructions, &address, sizeof address);
     if (!instruction) {
-        instruction = coload_amd_decode(code->decoder, code->arena, code_from(code, address), address);
+        instruction = coload_amd_decode(&code->decoder, code->arena, code_from(code, address), address);
         coload_map_put(&code->instructions, code->arena, &instruction->address, sizeof address, instruction);
         code->uses_apertures |= strstr(instruction->text, "_base") || strstr(instruction->text, "MEM_BASES");
     }

@@ -35,7 +35,7 @@ typedef struct amd_code {
     coload_arena *arena;
     const coload_image_contents *image;
     amd_generation generation;
-    amd_decoder *decoder;
+    amd_decoder decoder;
     /* Found by coload_amd_explore. */
     coload_map instructions, routines; /* by address */
     amd_routine **pointees; /* what a function pointer may point to, if the code calls through one */
