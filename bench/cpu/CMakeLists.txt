@@ -1,4 +1,4 @@
-# The programs and the PTX that compare.py needs.
+# The programs and the device code that compare.py needs.
 find_package(OpenCL REQUIRED)
 find_program(COLOAD_CLANG NAMES clang-22 clang-21 clang-20 clang-19 REQUIRED)
 find_program(COLOAD_NVCC nvcc PATHS /usr/local/cuda/bin)
@@ -15,14 +15,21 @@ if(COLOAD_NVCC)
     list(APPEND compilers nvcc)
     set(nvcc_command ${COLOAD_NVCC} -x cu -arch=sm_80 -ptx)
 endif()
+foreach(target gfx942 gfx1201)
+    list(APPEND compilers ${target})
+    set(${target}_command ${COLOAD_CLANG} -x hip --offload-device-only --no-gpu-bundle-output
+        --offload-arch=${target} -nogpuinc -nogpulib -munsafe-fp-atomics -include ${kernels}/no_sdk.h -O3)
+endforeach()
 set(outputs)
 foreach(compiler ${compilers})
     foreach(name all first)
-        add_custom_command(OUTPUT ${name}.${compiler}.ptx
-            COMMAND ${${compiler}_command} ${kernels}/${name}.h -o ${name}.${compiler}.ptx
+        set(output ${name}.${compiler}.ptx)
+        string(REGEX REPLACE "(gfx.*)ptx" "\\1hsaco" output ${output})
+        add_custom_command(OUTPUT ${output}
+            COMMAND ${${compiler}_command} ${kernels}/${name}.h -o ${output}
             DEPENDS ${sources}
             VERBATIM)
-        list(APPEND outputs ${name}.${compiler}.ptx)
+        list(APPEND outputs ${output})
     endforeach()
 endforeach()
 add_custom_target(cpu_bench_programs ALL DEPENDS cpu_timer coload-jit ${outputs})

@@ -87,6 +87,9 @@ def coload_peers(folder: Path) -> list[Peer]:
         kernels, first = folder / f"all.{compiler}.ptx", folder / f"first.{compiler}.ptx"
         if kernels.exists():
             peers.append(Peer(f"coload/{compiler}", f"PTX from {compiler}", "coload", kernels, first))
+    for target in ("gfx942", "gfx1201"):
+        kernels, first = folder / f"all.{target}.hsaco", folder / f"first.{target}.hsaco"
+        peers.append(Peer(f"coload/{target}", f"AMD code for {target}", "coload", kernels, first))
     return peers
 
 
@@ -127,13 +130,13 @@ def measure(timer: Timer, peer: Peer, cases: list[str], options: argparse.Namesp
 
 
 def print_table(title: str, rows: dict[str, str], peers: list[Peer], with_mean: bool) -> None:
-    """Times, then each OpenCL time over each of coload's. A mean is left out unless it covers every row."""
-    ours = [peer for peer in peers if peer.selector == "coload"]
-    pairs = [(other, own) for other in peers if other.selector != "coload" for own in ours]
+    """Times, then each other time over each from PTX. A mean is left out unless it covers every row."""
+    ours = [peer for peer in peers if peer.all_kernels.suffix == ".ptx"]
+    pairs = [(other, own) for other in peers if other not in ours for own in ours]
     columns = [(peer.name, peer.times) for peer in peers]
     for other, own in pairs:
         ratios = {row: other.times[row] / own.times[row] for row in other.times.keys() & own.times.keys()}
-        columns.append((f"vs {other.name}{own.name.removeprefix('coload')}", ratios))
+        columns.append((f"vs {other.name.removeprefix('coload/')}{own.name.removeprefix('coload')}", ratios))
     table = [[title] + [heading for heading, _ in columns]]
     for row, label in rows.items():
         table.append([label] + [f"{values[row]:.2f}" if row in values else "-" for _, values in columns])
@@ -154,7 +157,7 @@ def report(suites: dict[str, str], peers: list[Peer]) -> None:
     for peer in peers:
         print(f"{peer.name}: {peer.description}")
     print(f"Cores: {len(os.sched_getaffinity(0))}")
-    print("'vs' is that peer's time over coload's: above 1, coload is faster.")
+    print("'vs' is that peer's time over coload's from PTX: above 1, that is faster.")
     for suite in ("core", "more"):
         rows = {name: name for name in suites if suites[name] == suite}
         if rows:

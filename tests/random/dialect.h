@@ -67,6 +67,13 @@ u32 host_ballot(u32 predicate);
 #define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #endif
 
+/* On AMD, an array in private or shared memory may start at address 0, and a pointer below it wraps. */
+#ifdef __AMDGPU__
+#define NOT_BEFORE(p, array) ((p) && (s32)((u64)(p) - (u64)(array)) >= 0)
+#else
+#define NOT_BEFORE(p, array) ((p) >= (array))
+#endif
+
 /* For devices whose lanes can wait for each other. */
 #if defined(__CUDACC__) || defined(__NVPTX__)
 #define DIVERGENT_BARRIER() __asm__ volatile("barrier.sync 0;" ::: "memory")

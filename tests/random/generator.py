@@ -227,7 +227,7 @@ class Routine(Expressions):
         name, kind, length = self.rng.choice([array for array in scope.arrays if array[2] > 1])
         pointer, step = self.declare(f"const {kind} *", "p"), min(100, 1 + length // self.pick(2, 5))
         start = f"{name} + {self.index(scope, length)}"
-        loop = f"for ({pointer} = {start}; {pointer} >= {name}; {pointer} -= {step})"
+        loop = f"for ({pointer} = {start}; NOT_BEFORE({pointer}, {name}); {pointer} -= {step})"
         return (f"{loop} {self.target(scope)} += *{pointer};",)
 
     def switch(self, scope):

@@ -34,7 +34,11 @@ def device_command(options, file_number):
     if options.target.startswith("sm_"):
         target = ["--target=nvptx64-nvidia-cuda", f"-march={options.target}", "--cuda-feature=+ptx78", "-S"]
     else:
-        target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={options.target}"]
+        processors = options.target.split(",")
+        processor = processors[file_number % len(processors)]
+        target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={processor.removesuffix('w64')}"]
+        target += ["-mwavefrontsize64"] if processor.endswith("w64") else []
+        target += [f"-mcode-object-version={6 if 'generic' in processor else 4 + file_number % 3}"]
     level = ["-O2", "-O1", "-O3", "-O0", "-Os"][file_number % 5]
     return [options.clang, *STRICT, "-ffreestanding", "-nogpulib", *target, level]
 
@@ -114,7 +118,9 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--also-avx2", action="store_true", help="run again with the lower instruction set")
     parser.add_argument("--seeds", default="0:100", metavar="FIRST:END")
-    parser.add_argument("--target", default="sm_80", help="sm_NN for PTX, or gfxNNN for an AMD code object")
+    parser.add_argument(
+        "--target", default="sm_80", help="sm_NN for PTX, or AMD processors in turn: gfx90a,gfx1100w64"
+    )
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--nvcc", help="build the device's code with this nvcc instead")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count(), 8))

@@ -1,0 +1,42 @@
+"""printf, assert and malloc, as HIP's headers and AMD's device libraries have them."""
+
+from array import array
+
+import tools
+from tools import SOURCES, KernelTest, build_hip
+
+WORDS = ["", "seven..", "a string that takes more than one packet, which holds 56 bytes"]
+
+
+def line(i):
+    if i % 5 == 0:
+        return f"{'odd' if i % 2 else 'even'} {i}"
+    return f"{i} {-i}|{WORDS[i % 3]:>5}|{i / 8:.3f} {1 << i % 64:x} {chr(ord('a') + i % 26)}%"
+
+
+class Services(KernelTest):
+    def check_printing(self):
+        done = self.launch("print", f"out:u32:300:{self.folder / 'out'}", "i32:3", grid=3, block=100)
+        self.assertEqual(sorted(done.stdout.splitlines()), sorted(map(line, range(300))))
+
+    def test_hostcall(self):
+        build_hip(SOURCES / "services.hip", "gfx1201", self.image)
+        self.check_printing()
+        lengths = list(array("I", (self.folder / "out").read_bytes()))
+        self.assertEqual(lengths, [len(line(i)) + 1 for i in range(300)])
+        self.launch("check", "i32:100", block=100)
+        report = r"(?s)services\.hip:\d+: .*check.*`threadIdx.x != wrong' failed.*thread \(70, 0, 0\)"
+        self.assert_fails(report, "check", "i32:70", block=100)
+        self.assertEqual(self.words("allocate", 6, block=6), [t * (t if t % 2 else 2000) for t in range(6)])
+
+    def test_hostcall_in_version_4(self):
+        build_hip(SOURCES / "services.hip", "gfx90a", self.image, version=4)
+        self.assertEqual(self.launch("greet", block=70).stdout, "hello\n" * 70)
+
+    def test_buffered(self):
+        build_hip(SOURCES / "services.hip", "gfx942", self.image, "-mprintf-kind=buffered")
+        self.check_printing()
+
+
+if __name__ == "__main__":
+    tools.main(__doc__, needs="hip7/lib")
