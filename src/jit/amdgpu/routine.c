@@ -266,23 +266,41 @@ static void add_pointee(explorer *x, coload_map *seen, uint64_t address) {
     COLOAD_PUSH(x->code->arena, x->code->pointees, x->code->pointee_count, routine);
 }
 
-/* What the instructions from an s_getpc_b64 compute, unless they only jump there. */
+static bool reads(const amd_fact *facts, const amd_instruction *instruction, uint64_t address) {
+    for (unsigned i = is(instruction, "s_setpc_b64") ? 0 : 1; i < instruction->operand_count; i++)
+        if (known_in(facts, instruction, i) == address)
+            return true;
+    return instruction->partner && reads(facts, instruction->partner, address);
+}
+
+/* What the instructions from an s_getpc_b64 compute, unless all that their block does with it is to go there.
+ */
 static uint64_t address_taken_at(explorer *x, uint64_t address) {
-    enum { REACH = 8 };
+    enum { REACH = 256 };
     const amd_instruction *instruction = instruction_at(x->code, address);
     const amd_fact *facts = NULL;
     uint64_t taken = AMD_UNKNOWN_ADDRESS, start = address + instruction->size;
-    if (!instruction->mnemonic || !instruction->operand_count)
-        return taken;
-    uint32_t place = instruction->operands[0].index;
-    for (int i = 0; i < REACH && flow_of(instruction) == AMD_NEXT; i++) {
+    uint32_t place = instruction->operand_count ? instruction->operands[0].index : 0;
+    bool goes_there = false;
+    for (int i = 0; i < REACH && flow_of(instruction) != AMD_STOP; i++) {
+        amd_flow flow = flow_of(instruction);
+        bool copies = begins(instruction, "s_mov_b") || is(instruction, "v_writelane_b32");
+        if (taken != AMD_UNKNOWN_ADDRESS && !copies && reads(facts, instruction, taken)) {
+            if (flow == AMD_NEXT)
+                return taken;
+            goes_there = true;
+        }
+        if (flow == AMD_JUMP || flow == AMD_BRANCH)
+            break;
         facts = facts_after(x, facts, instruction);
-        if (taken == AMD_UNKNOWN_ADDRESS && known(facts, place) != start)
+        if (taken == AMD_UNKNOWN_ADDRESS && known(facts, place) != start) {
             taken = known(facts, place);
+            if (!code_from(x->code, taken).size)
+                break;
+        }
         instruction = instruction_at(x->code, instruction->address + instruction->size);
     }
-    bool jumps = flow_of(instruction) == AMD_JUMP && known_in(facts, instruction, 0) == taken;
-    return jumps ? AMD_UNKNOWN_ADDRESS : taken;
+    return goes_there ? AMD_UNKNOWN_ADDRESS : taken;
 }
 
 /* Another kernel may have made the pointer, so this looks at all the code, though it decodes little. */

@@ -77,20 +77,43 @@ static bool is_invariant(const ir_value *value, const ir_loop *loop, unsigned lo
     return invariant;
 }
 
-/* Within a workgroup, a volatile or atomic load looks like any other. But the compiler has left it in its
- * loop though its address never changes, and there is no barrier at which another wave could have written
- * there. */
+/* By value: whether a branch in a loop may depend on it. Private memory may be on the way. */
+static const bool *find_steering_values(const ir_function *function) {
+    bool *steers = COLOAD_NEW(function->program->arena, bool, function->value_count);
+    const ir_value **stack = COLOAD_NEW(function->program->arena, const ir_value *, function->value_count);
+    uint32_t depth = 0;
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            if (block->loop &&
+                (value->op == IR_BRANCH || (value->op == IR_STORE && value->space == IR_LOCAL)))
+                stack[depth++] = value;
+    while (depth > 0) {
+        const ir_value *value = stack[--depth];
+        for (uint32_t i = 0; i < value->operand_count; i++) {
+            const ir_value *operand = value->operands[i];
+            if (operand->block && !steers[operand->id]) {
+                steers[operand->id] = true;
+                stack[depth++] = operand;
+            }
+        }
+    }
+    return steers;
+}
+
+/* Within a workgroup, a volatile or atomic load looks like any other. But it steers a loop, its address never
+ * changes, and the loop has no barrier at which other waves would get to run. */
 static void find_polling_loads(ir_function *function) {
-    enum { HAS_BARRIER = UINT32_MAX };
+    enum { HAS_BARRIER = INT32_MAX };
+    const bool *steers = find_steering_values(function);
     IR_FOR_BLOCKS (block, function)
         IR_FOR_VALUES (value, block)
             for (ir_loop *loop = block->loop; value->op == IR_BARRIER && loop; loop = loop->parent)
                 loop->mark = HAS_BARRIER;
     IR_FOR_BLOCKS (block, function)
         IR_FOR_VALUES (value, block)
-            if (value->op == IR_LOAD && (value->space == IR_GENERIC || value->space == IR_SHARED) &&
-                block->loop && block->loop->mark != HAS_BARRIER &&
-                is_invariant(value->operands[0], block->loop, 4))
+            if (value->op == IR_LOAD && steers[value->id] &&
+                (value->space == IR_GENERIC || value->space == IR_SHARED) && block->loop &&
+                block->loop->mark != HAS_BARRIER && is_invariant(value->operands[0], block->loop, 4))
                 value->flags |= IR_VOLATILE;
 }
 
