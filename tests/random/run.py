@@ -17,7 +17,6 @@ from generator import generate
 from launching import difference, launch
 
 HERE = Path(__file__).resolve().parent
-KERNELS_PER_FILE = 10
 STRICT = ["-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", f"-I{HERE}"]
 
 
@@ -75,7 +74,7 @@ def reduce(options, seed):
     kernel = generate(seed, lanes_can_wait(options))
 
     def fails():
-        return compare(options, [kernel], seed // KERNELS_PER_FILE, options.keep)
+        return compare(options, [kernel], seed // options.per_file, options.keep)
 
     if not fails():
         sys.exit(f"seed {seed} does not fail")
@@ -96,7 +95,7 @@ def check_seeds(options):
     first, end = map(int, options.seeds.split(":"))
 
     def check_file(number):
-        seeds = range(max(first, number * KERNELS_PER_FILE), min(end, (number + 1) * KERNELS_PER_FILE))
+        seeds = range(max(first, number * options.per_file), min(end, (number + 1) * options.per_file))
         with tempfile.TemporaryDirectory() as folder:
             return compare(
                 options, [generate(seed, lanes_can_wait(options)) for seed in seeds], number, Path(folder)
@@ -104,7 +103,7 @@ def check_seeds(options):
 
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        for failures in pool.map(check_file, range(first // KERNELS_PER_FILE, -(-end // KERNELS_PER_FILE))):
+        for failures in pool.map(check_file, range(first // options.per_file, -(-end // options.per_file))):
             for name, why in failures.items():
                 failed += 1
                 print(f"FAIL {name}: {why}", flush=True)
@@ -121,6 +120,7 @@ def main():
     parser.add_argument(
         "--target", default="sm_80", help="sm_NN for PTX, or AMD processors in turn: gfx90a,gfx1100w64"
     )
+    parser.add_argument("--per-file", type=int, default=10, help="kernels that are built together")
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--nvcc", help="build the device's code with this nvcc instead")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count(), 8))
