@@ -74,7 +74,7 @@ static void build_product(ir_builder *b, uint64_t variant, ir_value *const *para
                           ir_value **out_results) {
     geometry g = {.variant = variant};
     ir_value *const *rows = parameters, *const *columns = rows + g.run, *const *addends = columns + g.run;
-    holders at[MAX_RESULTS] = {{NULL}};
+    holders at[MAX_RESULTS] = {0};
     for (unsigned i = 0; i < g.results; i++) {
         at[i] = g.layout == MFMA ? mfma_holders(b, g, i) : wmma_holders(b, g, i);
         out_results[i] = addends[i];
