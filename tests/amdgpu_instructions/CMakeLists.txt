@@ -10,7 +10,7 @@ target_link_libraries(expressions_host PRIVATE m)
 file(REAL_PATH ${COLOAD_CLANG} clang)
 cmake_path(GET clang PARENT_PATH llvm_tools)
 find_file(COLOAD_OCML ocml.bc
-    PATHS ${COLOAD_TEST_TOOLS}/hip6/lib /opt/rocm /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
+    PATHS ${COLOAD_TEST_TOOLS}/hip7/lib /opt/rocm /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
     PATH_SUFFIXES amdgcn/bitcode)
 
 function(instruction_test name script)
