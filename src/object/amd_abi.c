@@ -65,7 +65,16 @@ typedef struct loader {
 } loader;
 
 static coload_status relocate(void *context, const amd_relocation *relocation) {
-    enum { NONE, ABS32_LO, ABS32_HI, ABS64, REL32, REL64, ABS32, RELATIVE64 = 13 };
+    enum {
+        NONE = 0,
+        ABS32_LO = 1,
+        ABS32_HI = 2,
+        ABS64 = 3,
+        REL32 = 4,
+        REL64 = 5,
+        ABS32 = 6,
+        RELATIVE64 = 13
+    };
     static const struct {
         uint8_t size, shift;
         bool from_place;

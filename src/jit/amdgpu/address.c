@@ -77,7 +77,6 @@ static void add_range_check(amd_lowering *l, const resource *r, ir_value *index,
 }
 
 static void buffer_address(amd_lowering *l, const amd_operand *vector, amd_address *out) {
-    enum { ADD_THREAD_ID = 1 << 23 };
     ir_builder *b = l->b;
     bool indexed = coload_amd_take(l, "idxen");
     amd_operand offset = coload_amd_take(l, "offen") ? coload_amd_part(l, vector, indexed, 1)
@@ -89,7 +88,7 @@ static void buffer_address(amd_lowering *l, const amd_operand *vector, amd_addre
 
     /* The private buffer interleaves the lanes, so its scalar offset counts the bytes of all of them. */
     if (l->frame->has_scratch_buffer && !indexed) {
-        out->is_private = soft_nek(b, soft_andk(b, r.flags, ADD_THREAD_ID), 0);
+        out->is_private = soft_nek(b, soft_andk(b, r.flags, AMD_ADD_THREAD_ID), 0);
         out->private_access =
             (ir_access){IR_LOCAL, soft_add(b, own, coload_ir_opk(b, IR_UDIV, common, l->lanes)),
                         out->access.offset, .predicate = soft_and(b, out->access.predicate, out->is_private)};

@@ -8,15 +8,15 @@ enum { PRIVATE_SIZE = 4, RSRC1 = 48, RSRC2 = 52, PROPERTIES = 56, PRELOAD = 58 }
 
 /* The bits of PROPERTIES. The first ones ask for user registers, in this order. */
 enum {
-    SCRATCH_BUFFER,
-    PACKET,
-    QUEUE,
-    ARGUMENTS,
-    DISPATCH_ID,
-    FLAT_SCRATCH,
-    SCRATCH_SIZE,
+    SCRATCH_BUFFER = 0,
+    PACKET = 1,
+    QUEUE = 2,
+    ARGUMENTS = 3,
+    DISPATCH_ID = 4,
+    FLAT_SCRATCH = 5,
+    SCRATCH_SIZE = 6,
     WAVE32 = 10,
-    DYNAMIC_STACK
+    DYNAMIC_STACK = 11
 };
 
 enum {
@@ -82,14 +82,13 @@ static void put(entry *e, ir_value *value) {
 }
 
 static void put_user_registers(entry *e) {
-    enum { ADD_THREAD_ID = 1 << 23 };
     const amd_frame *frame = e->frame;
     ir_builder *b = e->b;
     ir_value *arguments = coload_ir_base(b, IR_ARGUMENTS), *zero = coload_ir_const(b, 64, 0);
     uint32_t packet = coload_amd_packet_offset(frame->kernel);
     if (has(frame, SCRATCH_BUFFER)) {
         put(e, zero);
-        put(e, coload_ir_const(b, 64, (uint64_t)ADD_THREAD_ID << 32 | UINT32_MAX));
+        put(e, coload_ir_const(b, 64, (uint64_t)AMD_ADD_THREAD_ID << 32 | UINT32_MAX));
     }
     ir_value *values[] = {
         [PACKET] = soft_addk(b, arguments, packet),

@@ -18,7 +18,10 @@ enum {
     AMD_MODE_INDEXING_SHIFT = 28, /* kept here, though the machine has it in M0 */
 };
 
-enum { AMD_STACK_POINTER = 32 };
+enum {
+    AMD_STACK_POINTER = 32,
+    AMD_ADD_THREAD_ID = 1 << 23, /* in the last word of a buffer's resource, marks the private one */
+};
 
 /* Where a call goes on. Its return address is its number, which tells instances apart. */
 typedef struct amd_site {

@@ -149,11 +149,12 @@ static ir_value *read_registers(amd_lowering *l, const amd_operand *operand, uns
                              operand->kind == AMD_SGPR);
 }
 
-/* The inline constants are all normal numbers. The hardware's 1/(2 pi) is truncated in the narrow formats. */
+/* The inline constants are all normal numbers. The hardware's 1/(2 pi) is rounded in F16, but truncated in
+ * BF16. */
 static uint64_t float_bits(ir_builder *b, double value, amd_type type) {
     uint64_t bits = coload_ir_float(b, coload_amd_width(type) == 64 ? 64 : 32, value)->imm;
     if (type == AMD_F16)
-        return (bits >> 16 & 0x8000) | ((bits & 0x7fffffff) - ((127U - 15) << 23)) >> 13;
+        return (bits >> 16 & 0x8000) | ((bits & 0x7fffffff) - ((127U - 15) << 23) + 0x1000) >> 13;
     return type == AMD_BF16 ? bits >> 16 : bits;
 }
 

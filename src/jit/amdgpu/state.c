@@ -99,10 +99,10 @@ enum {
     MEMORY_BASES = 15,
     XCC_ID = 20,
     SCRATCH_LOW = 20,
-    SCRATCH_HIGH,
+    SCRATCH_HIGH = 21,
     HW_ID1 = 23,
     CYCLES = 29,
-    CYCLES_HIGH
+    CYCLES_HIGH = 30
 };
 
 typedef struct hardware_field {
@@ -162,7 +162,8 @@ static void lower_set_mode(amd_lowering *l) {
 
 /* M0 holds the index in its low byte, and the operands that it applies to from bit 12. */
 static void lower_indexing(amd_lowering *l) {
-    enum { OFF, ON, INDEX, OPERANDS, OPERANDS_SHIFT = 12 };
+    enum { OFF, ON, INDEX, OPERANDS };
+    enum { OPERANDS_SHIFT = 12 };
     ir_builder *b = l->b;
     unsigned action = l->choices[0];
     uint64_t operands = action == OFF ? 0 : (action == ON ? immediate(l) >> 8 : immediate(l)) & 15U;
