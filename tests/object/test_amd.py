@@ -30,6 +30,15 @@ class CodeObjects(Case):
         [image] = self.images("info", FILES / "v6.hsaco")
         self.assertEqual({v["name"]: v["size"] for v in image["variables"]}, {"counter": 4, "weights": 64})
 
+    def test_an_undefined_symbol_counts_only_if_it_is_used(self):
+        source = b"""__asm__(".globl left_behind"); extern int elsewhere; int *pointer = &elsewhere;
+            __attribute__((amdgpu_kernel)) void k(void) { *pointer = 1; }"""
+        target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O1")
+        run(tool("clang"), *target, "-c", "-x", "c", "-", "-o", FILES / "loose.o", input=source)
+        run(tool("clang"), *target, FILES / "loose.o", "-Wl,-z,undefs", "-o", FILES / "loose.hsaco")
+        self.assertIn(b"left_behind", run(tool("llvm-readelf"), "--dyn-syms", FILES / "loose.hsaco"))
+        self.assertEqual(self.images("info", FILES / "loose.hsaco")[0]["undefined"], ["elsewhere"])
+
     def test_every_processor_that_clang_knows_is_named(self):
         listed = run(
             "sh", "-c", '"$0" --target=amdgcn-amd-amdhsa -nogpulib -print-supported-cpus 2>&1', tool("clang")

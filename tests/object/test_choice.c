@@ -91,6 +91,22 @@ static void compatibility(void **state) {
     }
 }
 
+static void a_gpu_that_is_absent(void **state) {
+    (void)state;
+    listing l;
+    unsigned older = 0, newer = 0;
+    const coload_object *object = list(&l, "compute_75 compute_80 compute_90 gfx90a:xnack+");
+    assert_ok(coload_target_rank_image("sm_86", object, 0, &older));
+    assert_ok(coload_target_rank_image("sm_86", object, 1, &newer));
+    assert_true(older > 0 && newer > older);
+    assert_int_equal(coload_target_rank_image("sm_86", object, 2, &newer), COLOAD_INCOMPATIBLE);
+    assert_ok(coload_target_rank_image("gfx90a", object, 3, &newer));
+    assert_int_equal(coload_target_rank_image("gfx90a:xnack-", object, 3, &newer), COLOAD_INCOMPATIBLE);
+    assert_int_equal(coload_target_rank_image("pascal", object, 0, &newer), COLOAD_INVALID_ARGUMENT);
+    assert_int_equal(coload_target_rank_image("sm_86", object, 4, &newer), COLOAD_INVALID_ARGUMENT);
+    assert_true(coload_target_is_valid("gfx11-generic") && !coload_target_is_valid("sm_"));
+}
+
 static void preference(void **state) {
     (void)state;
     static const struct {
@@ -165,9 +181,8 @@ static void what_is_no_target(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(compatibility),
-        cmocka_unit_test(preference),
-        cmocka_unit_test(no_fit_gives_device_images_reasons_and_flag),
+        cmocka_unit_test(compatibility),     cmocka_unit_test(a_gpu_that_is_absent),
+        cmocka_unit_test(preference),        cmocka_unit_test(no_fit_gives_device_images_reasons_and_flag),
         cmocka_unit_test(what_is_no_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
