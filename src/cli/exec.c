@@ -86,7 +86,8 @@ static bool find_program(const char *name, char path[PATH_MAX]) {
         snprintf(path, PATH_MAX, "%.*s%s%s", length, rest, length ? "/" : "", name);
         if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
             return true;
-        rest = rest[length] ? rest + length + 1 : NULL;
+        rest = strchr(rest, ':');
+        rest = rest ? rest + 1 : NULL;
     }
     return false;
 }
@@ -145,7 +146,7 @@ static int check_program(const char *name) {
     if (!file)
         return CLI_OK;
     size_t size = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
+    void *bytes = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(file), 0) : MAP_FAILED;
     fclose(file);
     if (bytes == MAP_FAILED)
         return CLI_OK;

@@ -89,7 +89,7 @@ function(coload_dropin_library name list family soversion major minor wanted)
 
     add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${target}.c)
     coload_front_options(${target})
-    target_link_libraries(${target} PRIVATE coload_front_${list} coload_dropin)
+    target_link_libraries(${target} PRIVATE coload_front_${list} coload_dropin ${CMAKE_DL_LIBS})
     target_link_options(${target} PRIVATE
         LINKER:--version-script=${map} LINKER:--gc-sections LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${soversion} LINK_DEPENDS ${map})

@@ -122,6 +122,8 @@ set(python ${CMAKE_COMMAND} -E env COLOAD=$<TARGET_FILE:coload_cli> KERNELS=${PR
     REAL_LIBRARIES=${real_libraries} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli ${Python3_EXECUTABLE})
 coload_test(dropin ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_exec.py -v)
 coload_test(dropin_libraries ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_libraries.py -v)
+coload_test(dropin_signatures ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/signatures.py ${COLOAD_CLANG}
+    ${CUDA_13_HEADERS} ${HIP_7_HEADERS})
 set_tests_properties(dropin_libraries PROPERTIES LABELS slow)
 
 foreach(backend cuda hip)

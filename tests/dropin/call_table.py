@@ -16,7 +16,7 @@ LIBRARIES = {
 # A call belongs to the first area whose pattern is in its name.
 AREAS = {
     "Compiler's calls": "^__",
-    "Errors, versions": "Error|Version$|Init$|ProcAddress|Profiler",
+    "Errors, versions": "Error|Version$|Init$|ProcAddress|EntryPoint|Profiler",
     "Graphs": "Graph|Capture|Capturing",
     "Events": "Event",
     "Copies, fills": "Memcpy|Memset",

@@ -151,6 +151,13 @@ class Programs(ExecTest):
             self.assertEqual(done.stdout, f"{vendor}ErrorIllegalAddress\n")
             self.assertRegex(done.stderr, "append<int>.*address 0x40")
 
+    def test_check_finds_a_bad_access_and_nothing_else(self):
+        for vendor in ("cuda", "hip"):
+            self.assertEqual(self.exec(f"features_{vendor}", options=["--check"]).stderr, "")
+            self.exec(f"features_{vendor}", "past_the_end")
+            done = self.exec(f"features_{vendor}", "past_the_end", options=["--check"], status=1)
+            self.assertIn("append<int>", done.stderr)
+
     def test_trace(self):
         for vendor in ("cuda", "hip"):
             trace = self.exec(f"features_{vendor}", "saxpy", options=["--trace"]).stderr

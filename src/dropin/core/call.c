@@ -82,13 +82,13 @@ dropin_error coload_dropin_refuse_call(const dropin_api *api, const char *name) 
     return coload_dropin_leave(error, NULL, 0);
 }
 
-static int version_number(const dropin_api *api) {
+int coload_dropin_version_of(const dropin_api *api) {
     return api->family == DROPIN_HIP ? 10000000 * api->major + 100000 * api->minor
                                      : 1000 * api->major + 10 * api->minor;
 }
 
 dropin_error coload_dropin_version(int *out) {
-    return coload_dropin_give(out, version_number(coload_dropin_call.api));
+    return coload_dropin_give(out, coload_dropin_version_of(coload_dropin_call.api));
 }
 
 dropin_error coload_dropin_give(int *out, int value) {
@@ -120,15 +120,16 @@ static int rank_export(const char *symbol, const char *name, bool wants_thread_s
 
 dropin_error coload_dropin_entry_point(const char *name, void **out, int version, uint64_t flags,
                                        int *out_why) {
-    enum { THREAD_STREAM = 2, FOUND = 0, UNKNOWN_NAME = 1, TOO_NEW = 2, HIP_6 = 600 };
+    enum { FOUND = 0, UNKNOWN_NAME = 1, TOO_NEW = 2, HIP_6 = 600 };
     const dropin_api *api = coload_dropin_call.api;
-    DROPIN_REQUIRE(name && out && flags <= THREAD_STREAM && version <= version_number(api));
+    DROPIN_REQUIRE(name && out && flags <= DROPIN_THREAD_STREAM_VARIANT &&
+                   version <= coload_dropin_version_of(api));
     if (api->family == DROPIN_HIP && version >= HIP_6 && strcmp(name, "hipGetDeviceProperties") == 0)
         name = "hipGetDevicePropertiesR0600";
     *out = NULL;
     int best = 0, why = UNKNOWN_NAME;
     for (const dropin_export *entry = api->exports; entry->name; entry++) {
-        int rank = rank_export(entry->name, name, flags == THREAD_STREAM);
+        int rank = rank_export(entry->name, name, flags == DROPIN_THREAD_STREAM_VARIANT);
         if (rank > 0)
             why = TOO_NEW;
         if (rank > best && entry->since <= version) {

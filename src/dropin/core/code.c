@@ -265,8 +265,8 @@ dropin_error coload_dropin_load(void **out, const void *image, const char *path,
     return error;
 }
 
-dropin_error coload_dropin_unload(void *handle) {
-    dropin_code *code = coload_dropin_find(handle, DROPIN_CODE);
+dropin_error coload_dropin_unload(void *code_handle) {
+    dropin_code *code = coload_dropin_find(code_handle, DROPIN_CODE);
     if (!code)
         return DROPIN_INVALID_HANDLE;
     coload_dropin_destroy(&code->object);
@@ -287,10 +287,10 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(((const dropin_symbol *)left)->name, ((const dropin_symbol *)right)->name);
 }
 
-dropin_error coload_dropin_get_function(void **out, void *handle, const char *name) {
+dropin_error coload_dropin_get_function(void **out, void *code_handle, const char *name) {
     dropin_instance *instance;
     coload_kernel *kernel;
-    DROPIN_TRY(find_instance(handle, &instance));
+    DROPIN_TRY(find_instance(code_handle, &instance));
     DROPIN_REQUIRE(out && name);
     void **functions = &instance->code->functions;
     void **entry = (void **)tfind(&(dropin_symbol){.name = name}, functions, compare_names);
@@ -305,9 +305,10 @@ dropin_error coload_dropin_get_function(void **out, void *handle, const char *na
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_get_global(void **out_address, size_t *out_size, void *handle, const char *name) {
+dropin_error coload_dropin_get_global(void **out_address, size_t *out_size, void *code_handle,
+                                      const char *name) {
     dropin_instance *instance;
-    DROPIN_TRY(find_instance(handle, &instance));
+    DROPIN_TRY(find_instance(code_handle, &instance));
     DROPIN_REQUIRE(name && (out_address || out_size));
     return coload_dropin_instance_variable(instance, name, DROPIN_VARIABLE_MEMORY, out_address, out_size);
 }

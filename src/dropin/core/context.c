@@ -208,9 +208,9 @@ dropin_error coload_dropin_get_device(int *out) {
     return coload_dropin_give(out, top() ? top()->index : 0);
 }
 
-dropin_error coload_dropin_context_device(int *out, void *handle) {
+dropin_error coload_dropin_context_device(int *out, void *context_handle) {
     dropin_context *context;
-    DROPIN_TRY(find_context(handle, &context));
+    DROPIN_TRY(find_context(context_handle, &context));
     return coload_dropin_give(out, context->index);
 }
 
@@ -220,21 +220,21 @@ dropin_error coload_dropin_context_get(void **out) {
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_context_set(void *handle) {
+dropin_error coload_dropin_context_set(void *context_handle) {
     dropin_context *context = NULL;
-    if (handle)
-        DROPIN_TRY(find_context(handle, &context));
+    if (context_handle)
+        DROPIN_TRY(find_context(context_handle, &context));
     replace_top(context);
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_context_push(void *handle) {
+dropin_error coload_dropin_context_push(void *context_handle) {
     struct context_stack *stack = own_stack();
-    DROPIN_REQUIRE(handle);
+    DROPIN_REQUIRE(context_handle);
     if (stack->depth == MAX_DEPTH)
         return coload_dropin_explain(DROPIN_OUT_OF_MEMORY, "a thread can push at most %d contexts",
                                      MAX_DEPTH);
-    DROPIN_TRY(find_context(handle, &stack->contexts[stack->depth]));
+    DROPIN_TRY(find_context(context_handle, &stack->contexts[stack->depth]));
     stack->depth++;
     return DROPIN_OK;
 }
@@ -262,10 +262,10 @@ dropin_error coload_dropin_context_create(void **out, unsigned flags, int device
     return coload_dropin_context_push(context);
 }
 
-dropin_error coload_dropin_context_destroy(void *handle) {
+dropin_error coload_dropin_context_destroy(void *context_handle) {
     dropin_context *context;
-    DROPIN_REQUIRE(handle);
-    DROPIN_TRY(find_context(handle, &context));
+    DROPIN_REQUIRE(context_handle);
+    DROPIN_TRY(find_context(context_handle, &context));
     if (context->is_primary)
         return DROPIN_INVALID_CONTEXT;
     deactivate(context);
@@ -325,9 +325,9 @@ dropin_error coload_dropin_primary_state(int device, unsigned *out_flags, int *o
 
 /* ---- What a context does and holds ---- */
 
-dropin_error coload_dropin_synchronize(void *handle) {
+dropin_error coload_dropin_synchronize(void *context_handle) {
     dropin_context *context;
-    DROPIN_TRY(find_context(handle, &context));
+    DROPIN_TRY(find_context(context_handle, &context));
     DROPIN_TRY(context->fault);
     DROPIN_TRY(coload_dropin_check_captures(context));
     return coload_dropin_drain(context);

@@ -73,6 +73,7 @@ static dropin_error copy_box(side to, side from, dropin_extent box, void *handle
     DROPIN_TRY(coload_dropin_stream(handle, &stream));
     if (is_empty(box))
         return DROPIN_OK;
+    DROPIN_REQUIRE(to.address && from.address);
     if (box.width > to.pitch || box.width > from.pitch)
         return dropin_is(DROPIN_CUDA_DRIVER) ? DROPIN_INVALID_VALUE : DROPIN_INVALID_PITCH;
     DROPIN_TRY(check_side(to, box, &to_pageable));

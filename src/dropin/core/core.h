@@ -129,7 +129,10 @@ const char *coload_dropin_error_name(dropin_family family, dropin_error error);
 const char *coload_dropin_error_text(dropin_family family, dropin_error error);
 dropin_error coload_dropin_describe_error(dropin_error error, bool as_name, const char **out);
 
+int coload_dropin_version_of(const dropin_api *api);
 dropin_error coload_dropin_version(int *out);
+
+enum { DROPIN_THREAD_STREAM_VARIANT = 2 }; /* in the flags of a look-up */
 dropin_error coload_dropin_entry_point(const char *name, void **out, int version, uint64_t flags,
                                        int *out_why);
 
@@ -171,10 +174,10 @@ dropin_error coload_dropin_context_device(int *out, void *context);
 
 dropin_error coload_dropin_properties(void *out, int device, dropin_layout layout);
 dropin_error coload_dropin_attribute(int *out, int attribute, int device);
-dropin_error coload_dropin_device_name(char *out, int size, int device);
+dropin_error coload_dropin_device_name(char *out, int size, int index);
 dropin_error coload_dropin_device_uuid(char *out, int device);
 dropin_error coload_dropin_device_bus_id(char *out, int size, int device);
-dropin_error coload_dropin_device_memory(size_t *out, int device);
+dropin_error coload_dropin_device_memory(size_t *out, int index);
 dropin_error coload_dropin_capability(int *out_major, int *out_minor, int device);
 dropin_error coload_dropin_priority_range(int *out_least, int *out_greatest);
 
@@ -296,7 +299,7 @@ void coload_dropin_register_managed(const dropin_api *api, void *code, void **ho
                                     const void *initial, size_t size);
 dropin_error coload_dropin_load_registered(void *code);
 /* Either result may be NULL. */
-dropin_error coload_dropin_find_variable(void **out_address, size_t *out_size, const void *symbol);
+dropin_error coload_dropin_find_variable(void **out_address, size_t *out_size, const void *host);
 
 /* ---- Kernels (function.c, launch.c) ---- */
 

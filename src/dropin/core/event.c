@@ -36,8 +36,8 @@ dropin_error coload_dropin_event_create(void **out, unsigned flags) {
     return coload_dropin_check(context, status);
 }
 
-dropin_error coload_dropin_event_destroy(void *handle) {
-    dropin_event *event = coload_dropin_find(handle, DROPIN_EVENT);
+dropin_error coload_dropin_event_destroy(void *event_handle) {
+    dropin_event *event = coload_dropin_find(event_handle, DROPIN_EVENT);
     if (!event)
         return DROPIN_INVALID_HANDLE;
     coload_dropin_destroy(&event->object);
@@ -100,9 +100,9 @@ dropin_error coload_dropin_stream_wait_event(void *stream_handle, void *event_ha
     return coload_dropin_check(stream->context, coload_stream_wait_event(queue, event->event));
 }
 
-dropin_error coload_dropin_event_wait(void *handle) {
+dropin_error coload_dropin_event_wait(void *event_handle) {
     dropin_event *event;
-    DROPIN_TRY(find_uncaptured(handle, &event));
+    DROPIN_TRY(find_uncaptured(event_handle, &event));
     dropin_event awaited = *event;
     coload_dropin_unlock();
     coload_status status = coload_event_wait(awaited.event);
@@ -110,9 +110,9 @@ dropin_error coload_dropin_event_wait(void *handle) {
     return coload_dropin_check(awaited.context, status);
 }
 
-dropin_error coload_dropin_event_query(void *handle) {
+dropin_error coload_dropin_event_query(void *event_handle) {
     dropin_event *event;
-    DROPIN_TRY(find_uncaptured(handle, &event));
+    DROPIN_TRY(find_uncaptured(event_handle, &event));
     return coload_dropin_check(event->context, coload_event_query(event->event));
 }
 

@@ -16,8 +16,9 @@ enum {
     MAX_DYNAMIC_SHARED,
     CARVEOUT,
     CLUSTER_ATTRIBUTES,
-    ATTRIBUTE_COUNT = 16,
 };
+
+enum { ATTRIBUTE_COUNT = 16 };
 
 static dropin_error bind_here(const void *function, dropin_binding **out_binding) {
     const dropin_symbol *symbol = coload_dropin_find(function, DROPIN_FUNCTION);

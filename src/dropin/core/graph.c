@@ -149,10 +149,10 @@ void coload_dropin_capture_abandon(dropin_stream *stream) {
         release(stop(stream->capture));
 }
 
-dropin_error coload_dropin_capture_begin(void *handle, int mode) {
+dropin_error coload_dropin_capture_begin(void *stream_handle, int mode) {
     static uint64_t count;
     dropin_stream *stream;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     DROPIN_REQUIRE(mode >= MODE_GLOBAL && mode <= MODE_RELAXED);
     if (stream == stream->context->null_stream)
         return DROPIN_CAPTURE_UNSUPPORTED;
@@ -207,9 +207,9 @@ static dropin_error share(void **out, recording *shared, dropin_kind kind) {
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_capture_end(void *handle, void **out_graph) {
+dropin_error coload_dropin_capture_end(void *stream_handle, void **out_graph) {
     dropin_stream *stream;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     dropin_capture *capture = stream->capture;
     if (!capture)
         return DROPIN_ILLEGAL_STATE;
@@ -225,9 +225,10 @@ dropin_error coload_dropin_capture_end(void *handle, void **out_graph) {
     return error;
 }
 
-dropin_error coload_dropin_capture_status(void *handle, int *out_status, uint64_t *out_id, bool wants_nodes) {
+dropin_error coload_dropin_capture_status(void *stream_handle, int *out_status, uint64_t *out_id,
+                                          bool wants_nodes) {
     dropin_stream *stream;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     if (coload_dropin_blocking_capture(stream))
         return DROPIN_CAPTURE_IMPLICIT;
     const dropin_capture *capture = stream->capture;
@@ -249,8 +250,8 @@ dropin_error coload_dropin_capture_exchange_mode(int *mode) {
 
 /* ---- Graphs ---- */
 
-dropin_error coload_dropin_graph_nodes(void *handle, void **out_nodes, size_t *out_count) {
-    const dropin_graph *graph = coload_dropin_find(handle, DROPIN_GRAPH);
+dropin_error coload_dropin_graph_nodes(void *graph_handle, void **out_nodes, size_t *out_count) {
+    const dropin_graph *graph = coload_dropin_find(graph_handle, DROPIN_GRAPH);
     DROPIN_REQUIRE(graph && out_count);
     if (out_nodes)
         return coload_dropin_explain(DROPIN_NOT_SUPPORTED, "the nodes of a graph can only be counted");
@@ -258,20 +259,20 @@ dropin_error coload_dropin_graph_nodes(void *handle, void **out_nodes, size_t *o
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_graph_clone(void **out, void *handle) {
-    const dropin_graph *graph = coload_dropin_find(handle, DROPIN_GRAPH);
+dropin_error coload_dropin_graph_clone(void **out, void *graph_handle) {
+    const dropin_graph *graph = coload_dropin_find(graph_handle, DROPIN_GRAPH);
     return graph ? share(out, graph->recording, DROPIN_GRAPH) : DROPIN_INVALID_VALUE;
 }
 
-dropin_error coload_dropin_graph_instantiate(void **out, void *handle) {
-    const dropin_graph *graph = coload_dropin_find(handle, DROPIN_GRAPH);
+dropin_error coload_dropin_graph_instantiate(void **out, void *graph_handle) {
+    const dropin_graph *graph = coload_dropin_find(graph_handle, DROPIN_GRAPH);
     return graph ? share(out, graph->recording, DROPIN_EXECUTABLE) : DROPIN_INVALID_VALUE;
 }
 
 /* Any graph of the context can take the place of any other. */
-dropin_error coload_dropin_graph_update(void *executable_handle, void *handle, int *out_result) {
+dropin_error coload_dropin_graph_update(void *executable_handle, void *graph_handle, int *out_result) {
     dropin_graph *executable = coload_dropin_find(executable_handle, DROPIN_EXECUTABLE);
-    const dropin_graph *graph = coload_dropin_find(handle, DROPIN_GRAPH);
+    const dropin_graph *graph = coload_dropin_find(graph_handle, DROPIN_GRAPH);
     DROPIN_REQUIRE(executable && graph && executable->recording->context == graph->recording->context);
     DROPIN_TRY(coload_dropin_give(out_result, 0));
     recording *previous = executable->recording;
@@ -281,8 +282,8 @@ dropin_error coload_dropin_graph_update(void *executable_handle, void *handle, i
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_graph_launch(void *handle, void *stream_handle) {
-    const dropin_graph *executable = coload_dropin_find(handle, DROPIN_EXECUTABLE);
+dropin_error coload_dropin_graph_launch(void *executable_handle, void *stream_handle) {
+    const dropin_graph *executable = coload_dropin_find(executable_handle, DROPIN_EXECUTABLE);
     dropin_stream *stream;
     coload_stream *queue;
     DROPIN_REQUIRE(executable);
@@ -293,12 +294,12 @@ dropin_error coload_dropin_graph_launch(void *handle, void *stream_handle) {
     return coload_dropin_check(stream->context, coload_graph_launch(executable->recording->graph, queue));
 }
 
-dropin_error coload_dropin_graph_upload(void *handle) {
-    return coload_dropin_accept(coload_dropin_find(handle, DROPIN_EXECUTABLE) != NULL);
+dropin_error coload_dropin_graph_upload(void *executable_handle) {
+    return coload_dropin_accept(coload_dropin_find(executable_handle, DROPIN_EXECUTABLE) != NULL);
 }
 
-dropin_error coload_dropin_graph_destroy(void *handle, bool is_executable) {
-    dropin_graph *graph = coload_dropin_find(handle, is_executable ? DROPIN_EXECUTABLE : DROPIN_GRAPH);
+dropin_error coload_dropin_graph_destroy(void *graph_handle, bool is_executable) {
+    dropin_graph *graph = coload_dropin_find(graph_handle, is_executable ? DROPIN_EXECUTABLE : DROPIN_GRAPH);
     DROPIN_REQUIRE(graph);
     coload_dropin_destroy(&graph->object);
     return DROPIN_OK;

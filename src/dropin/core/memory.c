@@ -125,10 +125,10 @@ dropin_error coload_dropin_allocate_box(dropin_pitched *out, dropin_extent exten
 }
 
 /* A captured allocation is made at once, and every replay uses it. */
-dropin_error coload_dropin_allocate_async(void **out, size_t size, void *handle) {
+dropin_error coload_dropin_allocate_async(void **out, size_t size, void *stream_handle) {
     dropin_stream *stream;
     coload_stream *queue;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     DROPIN_REQUIRE(out);
     DROPIN_TRY(coload_dropin_begin_work(stream, &queue));
     return allocate(out, (dropin_allocation){.size = size, .context = stream->context},
@@ -157,11 +157,11 @@ dropin_error coload_dropin_free(void *address, dropin_memory_kind kind) {
     return context->fault;
 }
 
-dropin_error coload_dropin_free_async(void *address, void *handle) {
+dropin_error coload_dropin_free_async(void *address, void *stream_handle) {
     dropin_stream *stream;
     dropin_allocation *allocation;
     coload_stream *queue;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     if (!address)
         return DROPIN_OK;
     DROPIN_TRY(find_to_free(address, DROPIN_DEVICE_MEMORY, &allocation));

@@ -25,9 +25,9 @@ void coload_dropin_unregister_binary(const dropin_api *api, void *code) {
     coload_dropin_leave_silently();
 }
 
-void coload_dropin_register_symbol(void *handle, const void *host, const char *name, bool is_function) {
+void coload_dropin_register_symbol(void *code_handle, const void *host, const char *name, bool is_function) {
     coload_dropin_lock();
-    dropin_code *code = coload_dropin_find(handle, DROPIN_CODE);
+    dropin_code *code = coload_dropin_find(code_handle, DROPIN_CODE);
     if (code && host && name)
         coload_dropin_symbol_create(code, is_function ? DROPIN_FUNCTION : DROPIN_VARIABLE, host, name);
     coload_dropin_unlock();
@@ -49,10 +49,10 @@ static dropin_error allocate_managed(dropin_code *code, void **host, const void 
     return DROPIN_OK;
 }
 
-void coload_dropin_register_managed(const dropin_api *api, void *handle, void **host, const char *name,
+void coload_dropin_register_managed(const dropin_api *api, void *code_handle, void **host, const char *name,
                                     const void *initial, size_t size) {
     dropin_error error = coload_dropin_enter(api, "registering a managed variable", false);
-    dropin_code *code = error ? NULL : coload_dropin_find(handle, DROPIN_CODE);
+    dropin_code *code = error ? NULL : coload_dropin_find(code_handle, DROPIN_CODE);
     dropin_symbol *symbol =
         code ? coload_dropin_symbol_create(code, DROPIN_VARIABLE, (void *)host, name) : NULL;
     if (symbol) {
@@ -92,8 +92,8 @@ dropin_error coload_dropin_link_variables(dropin_instance *instance) {
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_load_registered(void *handle) {
-    dropin_code *code = coload_dropin_find(handle, DROPIN_CODE);
+dropin_error coload_dropin_load_registered(void *code_handle) {
+    dropin_code *code = coload_dropin_find(code_handle, DROPIN_CODE);
     dropin_context *context;
     dropin_instance *instance;
     DROPIN_REQUIRE(code);

@@ -201,8 +201,8 @@ typedef struct dropin_point {
 
 dropin_error coload_dropin_capture_work(dropin_stream *stream, coload_stream **out_recorder);
 dropin_error coload_dropin_capture_point(const dropin_stream *stream, dropin_point *out_point);
-dropin_error coload_dropin_capture_join(dropin_stream *stream, dropin_point point);
-dropin_capture *coload_dropin_capture_at(dropin_point point);
+dropin_error coload_dropin_capture_join(dropin_stream *stream, dropin_point place);
+dropin_capture *coload_dropin_capture_at(dropin_point place);
 void coload_dropin_capture_abandon(dropin_stream *stream);
 
 /* The graph that is being captured will own the allocation. */

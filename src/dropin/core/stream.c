@@ -56,11 +56,13 @@ dropin_error coload_dropin_stream_open(dropin_context *context, unsigned flags, 
     coload_status status = coload_stream_create(context->device, &stream->queue);
     if (status == COLOAD_OK)
         status = coload_event_create(context->device, &stream->mark);
-    if (status == COLOAD_OK)
+    if (status == COLOAD_OK) {
         *out_stream = stream;
-    else
-        coload_dropin_destroy(&stream->object);
-    return coload_dropin_check(context, status);
+        return DROPIN_OK;
+    }
+    dropin_error error = coload_dropin_check(context, status);
+    coload_dropin_destroy(&stream->object);
+    return error ? error : DROPIN_UNKNOWN;
 }
 
 static dropin_error find_thread_stream(dropin_context *context, dropin_stream **out_stream) {
@@ -138,8 +140,8 @@ dropin_error coload_dropin_stream_create(void **out, unsigned flags) {
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_stream_destroy(void *handle) {
-    dropin_stream *stream = coload_dropin_find(handle, DROPIN_STREAM);
+dropin_error coload_dropin_stream_destroy(void *stream_handle) {
+    dropin_stream *stream = coload_dropin_find(stream_handle, DROPIN_STREAM);
     if (!stream)
         return DROPIN_INVALID_HANDLE;
     coload_dropin_destroy(&stream->object);
@@ -154,9 +156,9 @@ static dropin_error find_running(void *handle, dropin_stream **out_stream) {
 }
 
 /* The null stream is idle only when the blocking streams are too. */
-dropin_error coload_dropin_stream_query(void *handle) {
+dropin_error coload_dropin_stream_query(void *stream_handle) {
     dropin_stream *stream;
-    DROPIN_TRY(find_running(handle, &stream));
+    DROPIN_TRY(find_running(stream_handle, &stream));
     for (dropin_stream *other = stream->context->streams; other && is_null_stream(stream);
          other = other->next)
         if (is_blocking(other))
@@ -164,18 +166,18 @@ dropin_error coload_dropin_stream_query(void *handle) {
     return coload_dropin_check(stream->context, coload_stream_query(stream->queue));
 }
 
-dropin_error coload_dropin_stream_wait(void *handle) {
+dropin_error coload_dropin_stream_wait(void *stream_handle) {
     dropin_stream *stream;
-    DROPIN_TRY(find_running(handle, &stream));
+    DROPIN_TRY(find_running(stream_handle, &stream));
     if (is_null_stream(stream))
         DROPIN_TRY(order(stream));
     return coload_dropin_finish_work(stream);
 }
 
-dropin_error coload_dropin_stream_describe(void *handle, unsigned *out_flags, int *out_priority,
+dropin_error coload_dropin_stream_describe(void *stream_handle, unsigned *out_flags, int *out_priority,
                                            int *out_device, void **out_context, uint64_t *out_id) {
     dropin_stream *stream;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     DROPIN_REQUIRE(out_flags || out_priority || out_device || out_context || out_id);
     DROPIN_GIVE(out_flags, stream->flags);
     DROPIN_GIVE(out_priority, 0);
@@ -185,10 +187,10 @@ dropin_error coload_dropin_stream_describe(void *handle, unsigned *out_flags, in
     return DROPIN_OK;
 }
 
-dropin_error coload_dropin_stream_call(void *handle, dropin_host_function *function, void *data) {
+dropin_error coload_dropin_stream_call(void *stream_handle, dropin_host_function *function, void *data) {
     dropin_stream *stream;
     coload_stream *queue;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     DROPIN_REQUIRE(function);
     DROPIN_TRY(coload_dropin_begin_work(stream, &queue));
     return coload_dropin_check(stream->context, coload_stream_call(queue, function, data));
@@ -205,18 +207,18 @@ static void call_back(void *data) {
     call.function(call.stream, DROPIN_OK, call.data);
 }
 
-dropin_error coload_dropin_stream_callback(void *handle, dropin_callback *function, void *data,
+dropin_error coload_dropin_stream_callback(void *stream_handle, dropin_callback *function, void *data,
                                            unsigned flags) {
     dropin_stream *stream;
-    DROPIN_TRY(coload_dropin_stream(handle, &stream));
+    DROPIN_TRY(coload_dropin_stream(stream_handle, &stream));
     DROPIN_REQUIRE(function && flags == 0);
     if (stream->capture)
         return coload_dropin_spoil(stream->capture, DROPIN_CAPTURE_UNSUPPORTED);
     callback *call = malloc(sizeof *call);
     if (!call)
         return DROPIN_OUT_OF_MEMORY;
-    *call = (callback){function, handle, data};
-    dropin_error error = coload_dropin_stream_call(handle, call_back, call);
+    *call = (callback){function, stream_handle, data};
+    dropin_error error = coload_dropin_stream_call(stream_handle, call_back, call);
     if (error)
         free(call);
     return error;

@@ -99,8 +99,8 @@ static inline dropin_argument of_pointer_result(const char *name, void *const *v
     dropin_error name##_spt parameters __attribute__((alias(#name "_ptsz")));
 
 #define WITH_PARAMETERS(name, needs_devices, action, ...) \
-    FUNCTION(name, needs_devices, action, (EACH(AS_PARAMETER, __VA_ARGS__)), (EACH(AS_ARGUMENT, __VA_ARGS__)), \
-             EACH(AS_TRACED, __VA_ARGS__))
+    FUNCTION(name, needs_devices, action, (EACH(AS_PARAMETER, __VA_ARGS__)), \
+             (EACH(AS_ARGUMENT, __VA_ARGS__)), EACH(AS_TRACED, __VA_ARGS__))
 #define WITHOUT_PARAMETERS(name, needs_devices, action) FUNCTION(name, needs_devices, action, (void), (), )
 
 /* IF_NAMED(name, macro, ...) is macro(name, ...), or nothing if the name is `_`. */
@@ -111,11 +111,12 @@ static inline dropin_argument of_pointer_result(const char *name, void *const *v
 #define SECOND(...) SECOND_(__VA_ARGS__)
 #define SECOND_(first, second, ...) second
 
-#ifndef CALL
-#define CALL(runtime, driver, hip, ...) IF_NAMED(PICK(runtime, driver, hip), WITH_PARAMETERS, true, __VA_ARGS__)
-#define EARLY(runtime, driver, hip, ...) IF_NAMED(PICK(runtime, driver, hip), WITH_PARAMETERS, false, __VA_ARGS__)
-#define BARE(runtime, driver, hip, action) IF_NAMED(PICK(runtime, driver, hip), WITHOUT_PARAMETERS, true, action)
-#endif
+#define CALL(runtime, driver, hip, ...) \
+    IF_NAMED(PICK(runtime, driver, hip), WITH_PARAMETERS, true, __VA_ARGS__)
+#define EARLY(runtime, driver, hip, ...) \
+    IF_NAMED(PICK(runtime, driver, hip), WITH_PARAMETERS, false, __VA_ARGS__)
+#define BARE(runtime, driver, hip, action) \
+    IF_NAMED(PICK(runtime, driver, hip), WITHOUT_PARAMETERS, true, action)
 /* clang-format on */
 
 #endif

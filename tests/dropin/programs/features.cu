@@ -187,6 +187,18 @@ static void occupancy() {
     EXPECT(blocks > 0);
 }
 
+// The driver knows the runtime's context and memory.
+static void driver_entry_points() {
+#ifndef __HIP_PLATFORM_AMD__
+    int (*fill)(void *to, unsigned value, size_t count) = nullptr;
+    unsigned *words = managed<unsigned>(4);
+    OK(cudaGetDriverEntryPointByVersion("cuMemsetD32", (void **)&fill, 12000, cudaEnableDefault, nullptr));
+    OK(fill(words, 0x01020304, 3));
+    OK(cudaDeviceSynchronize());
+    EXPECT(words[2] == 0x01020304 && words[3] == 0);
+#endif
+}
+
 static void threads() {
     pthread_t all[4];
     for (pthread_t &thread : all)
@@ -248,6 +260,12 @@ static void wild_pointer() {
     puts(GPU(GetErrorName)(GPU(DeviceSynchronize)()));
 }
 
+// Harmless, since allocations are rounded up, unless it is checked.
+static void past_the_end() {
+    append<<<1, 1>>>(managed<int>() + 1, 1);
+    OK(GPU(DeviceSynchronize)());
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -261,10 +279,12 @@ int main(int argc, char **argv) {
         {"streams", streams, true},
         {"graphs", graphs, true},
         {"occupancy", occupancy, true},
+        {"driver_entry_points", driver_entry_points, true},
         {"threads", threads, true},
         {"two_devices", two_devices, false},
         {"identity", identity, false},
         {"not_implemented", not_implemented, false},
+        {"past_the_end", past_the_end, false},
         {"wild_pointer", wild_pointer, false},
     };
     int played = 0;

@@ -88,6 +88,7 @@ int main(int argc, char **argv) {
     EXPECT(file && fread(bundle, 1, sizeof bundle, file) < sizeof bundle);
     fclose(file);
     OK(hipHostMalloc((void **)&packed.x, sizeof(float) * 2 * N, 0));
+    EXPECT(packed.x);
     packed.y = memset(packed.x + N, 0, N * sizeof(float));
     for (int i = 0; i < N; i++)
         packed.x[i] = (float)i;

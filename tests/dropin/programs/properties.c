@@ -24,7 +24,7 @@ int main(void) {
     } guarded;
     memset(&guarded, 1, sizeof guarded);
     OK(GPU(GetDeviceProperties)(&guarded.device, 0));
-    EXPECT(guarded.after == 1 && (&guarded.after)[-1] == 0);
+    EXPECT(guarded.after == 1 && ((char *)&guarded)[sizeof guarded.device - 1] == 0);
     EXPECT(guarded.device.totalGlobalMem >= 1 << 28 && guarded.device.ECCEnabled == 0);
     COMPARE(sharedMemPerBlock, MaxSharedMemoryPerBlock);
     COMPARE(totalConstMem, TotalConstantMemory);
