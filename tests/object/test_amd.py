@@ -31,7 +31,8 @@ class CodeObjects(Case):
         self.assertEqual({v["name"]: v["size"] for v in image["variables"]}, {"counter": 4, "weights": 64})
 
     def test_an_undefined_symbol_counts_only_if_it_is_used(self):
-        source = b"""__asm__(".globl left_behind"); extern int elsewhere; int *pointer = &elsewhere;
+        source = b"""__asm__(".globl left_behind");
+            extern int elsewhere __attribute__((visibility("default"))); int *pointer = &elsewhere;
             __attribute__((amdgpu_kernel)) void k(void) { *pointer = 1; }"""
         target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O1")
         run(tool("clang"), *target, "-c", "-x", "c", "-", "-o", FILES / "loose.o", input=source)
