@@ -53,7 +53,8 @@ v_mul_f64 v[6:7], {-v[0:1];s[8:9];-2.0;3;0x40123456}, |v[2:3]|
 v_fma_f64 v[6:7], v[0:1], -v[2:3], v[4:5] {clamp;mul:2}
 v_fmac_f32_e64 v6, -v0, |v2| clamp
 v_add_f16_e64 v6, {-v0;s8;-1.0;2}, |v2| {;clamp;mul:2}
-v_add_f16 v6, 0xb555, v2
+v_add_f16 v6, {0xb555;0.15915494}, v2
+v_pk_mul_f16 v6, v0, 0.15915494 op_sel_hi:[1,0]
 v_ldexp_f32 v6, v0, {1;32;-16}
 v_cvt_f32_f16_e64 v6, -|v0| {;clamp}
 v_cvt_f16_f32_e64 v6, -v0 clamp

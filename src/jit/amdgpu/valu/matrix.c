@@ -74,16 +74,17 @@ static void build_product(ir_builder *b, uint64_t variant, ir_value *const *para
                           ir_value **out_results) {
     geometry g = {.variant = variant};
     ir_value *const *rows = parameters, *const *columns = rows + g.run, *const *addends = columns + g.run;
-    holders at[MAX_RESULTS] = {0};
-    for (unsigned i = 0; i < g.results; i++) {
+    unsigned count = g.results;
+    holders at[MAX_RESULTS];
+    for (unsigned i = 0; i < count; i++) {
         at[i] = g.layout == MFMA ? mfma_holders(b, g, i) : wmma_holders(b, g, i);
         out_results[i] = addends[i];
     }
-    unsigned per_block = COLOAD_MAX(g.results / g.blocks, COLOAD_MIN(g.results, 4));
+    unsigned per_block = COLOAD_MAX(count / g.blocks, COLOAD_MIN(count, 4));
     for (unsigned k = 0; k < (unsigned)g.groups * g.run; k++) {
         uint64_t skipped = (uint64_t)k / g.run * g.side * g.blocks;
         ir_value *y = NULL;
-        for (unsigned i = 0; i < g.results; i++) {
+        for (unsigned i = 0; i < count; i++) {
             if (i % per_block == 0)
                 y = coload_valu_shuffle(b, columns[k % g.run], soft_addk(b, at[i].column, skipped));
             ir_value *x = coload_valu_shuffle(b, rows[k % g.run], soft_addk(b, at[i].row, skipped));
