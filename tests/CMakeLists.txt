@@ -10,6 +10,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
 # Where NVIDIA's headers and programs may be: in their wheels, or in a toolkit.
 set(COLOAD_CUDA_ROOTS ${Python3_SITELIB}/nvidia/cu13 /usr/local/cuda)
 
+# Where `coload build` finds the math libraries.
+string(JOIN : COLOAD_TEST_BITCODE_PATH ${COLOAD_TEST_TOOLS}/hip7/lib ${COLOAD_CUDA_ROOTS})
+
 # coload_test(NAME COMMAND...): a test whose kernel cache stays inside the build folder.
 function(coload_test name)
     add_test(NAME ${name} COMMAND ${ARGN})

@@ -1,9 +1,6 @@
-# Where the math libraries are.
-set(bitcode_path ${COLOAD_TEST_TOOLS}/hip7/lib ${COLOAD_CUDA_ROOTS})
-list(JOIN bitcode_path ":" bitcode_path)
-
 foreach(name header command debug)
     coload_test(build_${name} ${CMAKE_COMMAND} -E env COLOAD=$<TARGET_FILE:coload_cli> COLOAD_CLANG=${COLOAD_CLANG}
-        COLOAD_BITCODE_PATH=${bitcode_path} KERNELS=${CMAKE_CURRENT_SOURCE_DIR}/kernels CMAKE=${CMAKE_COMMAND}
-        PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+        COLOAD_BITCODE_PATH=${COLOAD_TEST_BITCODE_PATH} KERNELS=${CMAKE_CURRENT_SOURCE_DIR}/kernels
+        CMAKE=${CMAKE_COMMAND} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli
+        ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()

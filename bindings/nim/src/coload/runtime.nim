@@ -1,0 +1,181 @@
+## Devices, buffers and launches over libcoload. A failure raises `ColoadError`, and everything frees itself.
+## A device and its buffers belong to the thread that opened it.
+
+import std/[os, tables, typetraits]
+import builder, intrinsics
+
+# The library is looked for around the program that built the kernels, and then in the usual places.
+when program != "":
+  const beside = program.parentDir
+  {.passl: quoteShell("-Wl,-rpath," & beside & ":" & beside /../ "lib" & ":" & beside /../ "lib64").}
+
+type
+  ColoadError* = object of CatchableError
+    status*: string ## Such as "COLOAD_KERNEL_FAULT".
+
+  DeviceObject = object
+    handle: pointer
+    kernels: Table[pointer, tuple[module, kernel: pointer]] # by the address of the embedded image
+
+  Device* = ref DeviceObject
+
+  Allocation = object
+    device: Device
+    address: pointer
+
+  Buffer*[T] = ref object ## Device memory, which is freed when the last reference to it goes.
+    allocation: Allocation
+    length: int
+
+  DeviceInfo = object # the first fields of coload_device_info
+    id, backend: cstring
+    index: cint
+    name: cstring
+
+  LaunchShape = object # coload_launch_shape
+    size: csize_t
+    grid, threads: array[3, uint32]
+    sharedBytes: csize_t
+    stream: pointer
+    cluster: array[3, uint32]
+    flags: uint32
+
+{.push importc, cdecl, dynlib: "libcoload.so.0", raises: [].}
+proc coload_status_name(status: cint): cstring
+proc coload_last_error(): cstring
+proc coload_device_open(id: cstring, device: var pointer): cint
+proc coload_device_close(device: pointer)
+proc coload_device_describe(device: pointer): ptr DeviceInfo
+proc coload_device_wait(device: pointer): cint
+proc coload_module_load(device, bytes: pointer, length: csize_t, options: pointer, module: var pointer): cint
+proc coload_module_unload(module: pointer)
+proc coload_module_kernel(module: pointer, name: cstring, kernel: var pointer): cint
+proc coload_launch_checked(kernel: pointer, shape: ptr LaunchShape, count: csize_t, arguments, sizes: pointer): cint
+proc coload_memory_alloc(device: pointer, kind: cint, size: csize_t, address: var pointer): cint
+proc coload_memory_free(device, address: pointer): cint
+proc coload_memory_copy(device, target, source: pointer, size: csize_t): cint
+proc coload_memory_set(device, target: pointer, value: uint8, size: csize_t): cint
+{.pop.}
+
+proc `=destroy`(device: DeviceObject) =
+  for loaded in device.kernels.values:
+    coload_module_unload(loaded.module)
+  coload_device_close(device.handle)
+  {.cast(raises: []).}:
+    `=destroy`(addr(device.kernels)[])
+
+proc `=copy`(target: var Allocation, source: Allocation) {.error.}
+proc `=destroy`(allocation: Allocation) =
+  if allocation.address != nil:
+    discard coload_memory_free(allocation.device.handle, allocation.address)
+  `=destroy`(allocation.device)
+
+proc check(status: cint) =
+  if status != 0:
+    raise (ref ColoadError)(msg: $coload_last_error(), status: $coload_status_name(status))
+
+proc openDevice*(id = ""): Device =
+  ## `id` is "cuda", "hip" or "cpu", with an optional ":N". The default is $COLOAD_DEVICE, else the first GPU,
+  ## else the CPU.
+  result = Device()
+  check coload_device_open(if id == "": nil else: id.cstring, result.handle)
+
+proc defaultDevice*(): Device =
+  var opened {.threadvar.}: Device
+  if opened == nil:
+    opened = openDevice()
+  opened
+
+proc id*(device: Device): string = $coload_device_describe(device.handle).id
+proc name*(device: Device): string = $coload_device_describe(device.handle).name
+
+proc wait*(device = defaultDevice()) =
+  ## Waits for all launches, and raises a kernel's fault.
+  check coload_device_wait(device.handle)
+
+proc allocate[T](length: Natural, device: Device): Buffer[T] =
+  when not supportsCopyMem(T):
+    {.error: "a Buffer cannot hold strings, seqs or refs".}
+  result = Buffer[T](allocation: Allocation(device: device), length: length)
+  check coload_memory_alloc(device.handle, 0, csize_t(length * sizeof(T)), result.allocation.address)
+
+proc copy(device: Device, target, source: pointer, size: int) =
+  check coload_memory_copy(device.handle, target, source, csize_t(size))
+
+proc len*(buffer: Buffer): int = buffer.length
+
+converter toDeviceArray*[T](buffer: Buffer[T]): DeviceArray[T] =
+  cast[DeviceArray[T]](buffer.allocation.address)
+
+proc newBuffer*[T](length: Natural, on = defaultDevice()): Buffer[T] =
+  ## Filled with zeros.
+  result = allocate[T](length, on)
+  check coload_memory_set(on.handle, result.allocation.address, 0, csize_t(length * sizeof(T)))
+
+proc write*[T](buffer: Buffer[T], values: openArray[T]) =
+  if values.len != buffer.len:
+    raise newException(ValueError, $values.len & " values cannot fill a buffer of " & $buffer.len)
+  if values.len > 0:
+    buffer.allocation.device.copy(buffer.allocation.address, addr values[0], values.len * sizeof(T))
+
+proc toBuffer*[T](values: openArray[T], on = defaultDevice()): Buffer[T] =
+  result = allocate[T](values.len, on)
+  result.write(values)
+
+proc read*[T](buffer: Buffer[T]): seq[T] =
+  ## The contents, once earlier launches have finished.
+  result = newSeq[T](buffer.len)
+  if buffer.len > 0:
+    buffer.allocation.device.copy(addr result[0], buffer.allocation.address, buffer.len * sizeof(T))
+
+proc element[T](buffer: Buffer[T], index: int): pointer =
+  if index notin 0 ..< buffer.len:
+    raise newException(IndexDefect, "index " & $index & " is outside a buffer of " & $buffer.len)
+  addr buffer.toDeviceArray[index]
+
+proc `[]`*[T](buffer: Buffer[T], index: int): T =
+  buffer.allocation.device.copy(addr result, buffer.element(index), sizeof(T))
+
+proc `[]=`*[T](buffer: Buffer[T], index: int, value: T) =
+  buffer.allocation.device.copy(buffer.element(index), addr value, sizeof(T))
+
+proc toDim3*(x: SomeInteger): Dim3 = Dim3(x: x.int, y: 1, z: 1)
+proc toDim3*(size: (int, int)): Dim3 = Dim3(x: size[0], y: size[1], z: 1)
+proc toDim3*(size: (int, int, int)): Dim3 = Dim3(x: size[0], y: size[1], z: size[2])
+
+proc extents(size: Dim3): array[3, uint32] =
+  for axis, extent in [size.x, size.y, size.z]:
+    if extent notin 1 .. int(uint32.high):
+      raise newException(ValueError, "a launch cannot have " & $extent & " blocks or threads")
+    result[axis] = uint32(extent)
+
+proc kernelIn(device: Device, image: cstring, length: int, name: string): pointer =
+  if pointer(image) notin device.kernels:
+    var module, kernel: pointer
+    check coload_module_load(device.handle, image, csize_t(length), nil, module)
+    try:
+      check coload_module_kernel(module, name, kernel)
+    except ColoadError:
+      coload_module_unload(module)
+      raise
+    device.kernels[image] = (module, kernel)
+  device.kernels[image].kernel
+
+proc launchImage*(
+    device: Device,
+    image, name: string,
+    blocks, threads: Dim3,
+    sharedBytes: Natural,
+    arguments: openArray[tuple[address: pointer, size: int]],
+) =
+  ## `image` is a literal, whose address never changes.
+  let shape = LaunchShape(
+    size: csize_t(sizeof(LaunchShape)), grid: blocks.extents, threads: threads.extents,
+    sharedBytes: csize_t(sharedBytes),
+  )
+  var addresses = newSeq[pointer](arguments.len + 1)
+  var sizes = newSeq[int](arguments.len + 1)
+  for i, argument in arguments:
+    (addresses[i], sizes[i]) = argument
+  let kernel = device.kernelIn(image.cstring, image.len, name)
+  check coload_launch_checked(kernel, addr shape, csize_t(arguments.len), addr addresses[0], addr sizes[0])
