@@ -33,3 +33,14 @@ foreach(compiler ${compilers})
     endforeach()
 endforeach()
 add_custom_target(cpu_bench_programs ALL DEPENDS cpu_timer coload-jit ${outputs})
+
+# What ../compilers.py sets against nvcc on a GPU.
+if(COLOAD_NVCC)
+    include(${PROJECT_SOURCE_DIR}/cmake/ColoadBuild.cmake)
+    coload_build(core.c.bundle SOURCES kernels/core.c TARGETS sm_70)
+    coload_build(all.cu.bundle SOURCES kernels/all.cu TARGETS sm_70)
+    add_custom_target(bench_compilers
+        COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/compilers.py ${CMAKE_CURRENT_BINARY_DIR}
+        DEPENDS cpu_timer all.nvcc.ptx core.c.bundle all.cu.bundle
+        USES_TERMINAL VERBATIM)
+endif()

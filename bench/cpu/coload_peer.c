@@ -3,7 +3,10 @@
 
 #include <coload/coload.h>
 
+#include <stdbool.h>
 #include <string.h>
+
+enum { GPU_BATCH = 50 };
 
 static coload_device *device;
 static coload_module *module;
@@ -13,6 +16,8 @@ static size_t argument_count;
 static void *const *argument_values;
 static const size_t *argument_sizes;
 
+static bool has_run;
+
 static void check(coload_status status) {
     if (status != COLOAD_OK)
         die("%s", coload_last_error());
@@ -21,6 +26,12 @@ static void check(coload_status status) {
 static void open_peer(int index, const char *path) {
     (void)index;
     check(coload_device_open("cpu", &device));
+    check(coload_module_load_file(device, path, NULL, &module));
+}
+
+static void open_gpu(int index, const char *path) {
+    (void)index;
+    check(coload_device_open("cuda", &device));
     check(coload_module_load_file(device, path, NULL, &module));
 }
 
@@ -43,6 +54,7 @@ static void select_case(const bench_case *test, size_t count, void *const *value
     check(coload_module_kernel(module, test->name, &kernel));
     memcpy(shape.grid, test->grid, sizeof shape.grid);
     memcpy(shape.block, test->block, sizeof shape.block);
+    has_run = false;
     argument_count = count;
     argument_values = values;
     argument_sizes = sizes;
@@ -53,4 +65,14 @@ static void run(void) {
     check(coload_device_wait(device));
 }
 
+/* A wait takes as long as some kernels do on a GPU, so every run but the first, which is checked, is a batch.
+ */
+static void run_on_gpu(void) {
+    for (int i = 1; has_run && i < GPU_BATCH; i++)
+        check(coload_launch(kernel, &shape, argument_values));
+    has_run = true;
+    run();
+}
+
+const bench_peer gpu_peer = {open_gpu, upload, download, release, select_case, run_on_gpu};
 const bench_peer coload_peer = {open_peer, upload, download, release, select_case, run};

@@ -1,4 +1,4 @@
-/* A way to run kernels on the CPU. One is open in a process, with one kernel at a time. */
+/* A way to run kernels: on the CPU, but for gpu_peer. One is open in a process, with one kernel at a time. */
 #ifndef BENCH_PEER_H
 #define BENCH_PEER_H
 
@@ -17,7 +17,7 @@ typedef struct bench_peer {
     void (*run)(void);
 } bench_peer;
 
-extern const bench_peer coload_peer, opencl_peer;
+extern const bench_peer coload_peer, gpu_peer, opencl_peer;
 
 /* Prints the number and name of each platform that has a CPU device. */
 void list_opencl_platforms(void);

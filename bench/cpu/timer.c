@@ -177,13 +177,15 @@ int main(int argc, char **argv) {
     } else if (argc == 2 && strcmp(argv[1], "platforms") == 0) {
         list_opencl_platforms();
     } else if (argc >= 5) {
-        const bench_peer *peer = strcmp(argv[1], "coload") == 0 ? &coload_peer : &opencl_peer;
+        const bench_peer *peer = strcmp(argv[1], "coload") == 0 ? &coload_peer
+                                 : strcmp(argv[1], "gpu") == 0  ? &gpu_peer
+                                                                : &opencl_peer;
         peer->open((int)strtol(argv[1], NULL, 10), argv[2]);
         for (int i = 4; i < argc; i++)
             time_case(peer, find_case(argv[i]), process_start, 1e3 * strtod(argv[3], NULL));
     } else {
         die("usage: cpu_timer cases | platforms\n"
-            "       cpu_timer coload FILE.ptx SECONDS CASE...\n"
+            "       cpu_timer coload|gpu FILE.ptx SECONDS CASE...\n"
             "       cpu_timer PLATFORM_NUMBER FILE.cl SECONDS CASE...");
     }
     return 0;

@@ -93,6 +93,13 @@ __COLOAD_INLINE void *memcpy(void *to, const void *from, size_t size) {
 __COLOAD_INLINE void *memset(void *to, int byte, size_t size) {
     return __builtin_memset(to, byte, size);
 }
+
+/* In a direct call, the types of the pointers tell their alignment. C++ may yet declare the host's functions.
+ */
+#ifndef __cplusplus
+#define memcpy(to, from, size) __builtin_memcpy(to, from, size)
+#define memset(to, byte, size) __builtin_memset(to, byte, size)
+#endif
 #endif
 
 #define __ldg(address) (*(address))

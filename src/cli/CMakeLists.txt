@@ -5,6 +5,7 @@ add_executable(coload_cli
     build/command.c
     build/compile.c
     build/libraries.c
+    build/ptx.c
     build/sources.c
     build/tools.c
     debug.c

@@ -127,6 +127,12 @@ class Build(ProgramTest):
         self.assert_mixes("k.o", "mix.hip", targets=["gfx90a"])
         self.refuses(1, "k.o has no code for sm_80", "build", "k.o", "--target", "sm_80", "-o", "out")
 
+    def test_no_store_truncates_a_register_that_may_hold_a_float(self):
+        self.coload("build", KERNELS / "names.c", "--target=sm_80", "-o", "out")
+        self.coload("extract", "out", "-o", "out.ptx")
+        kernel = (self.folder / "out.ptx").read_text().split(".entry low_bits")[1].split("ret;")[0]
+        self.assertEqual(re.findall(r"st\.global\.b\d+\s.*, (%\w+);", kernel), ["%low"] * 3)
+
     def test_a_failure_says_why_and_keeps_the_old_output(self):
         self.write("out", "old")
         self.write("bad.c", HEADER + "__global__ void k(void) { oops; }\n")

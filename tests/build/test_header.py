@@ -10,6 +10,13 @@ from pathlib import Path
 
 from program import KERNELS, ProgramTest
 
+# PTX runs on a GPU where there is one.
+NVIDIA_DEVICE = (
+    "cuda"
+    if "cuda:0" in subprocess.run([os.environ["COLOAD"], "devices"], capture_output=True, text=True).stdout
+    else "cpu"
+)
+
 
 class Names:
     """Subclasses say how to build: the sources' extension, and a target or None for --debug."""
@@ -41,6 +48,8 @@ class Names:
                     raise AssertionError(done.stderr)
 
     def run_kernel(self, file, kernel, *words, status=0):
+        if self.target and self.target.startswith("sm_"):
+            self.environment["COLOAD_DEVICE"] = NVIDIA_DEVICE
         mode = [] if self.target else ["--debug"]
         return self.coload("run", *mode, self.files[file], kernel, *words, status=status)
 
@@ -96,8 +105,13 @@ class Names:
         self.assertEqual(self.results("names", "relay", "--block", 128, "out:i32:2"), [[1, 2]])
 
     def test_bits(self):
-        expected = [4, 22, 32, 4, 0x1A400000, -1, -3, 700, 3, -3, 0x40200000]
-        self.assertEqual(self.results("names", "bits", "out:i32:11", "i32:600", "f32:2.5"), [expected])
+        expected = [4, 22, 32, 4, 0x1A400000, -1, -3, 700, 3, -3, 0x40200000, 0x02055807]
+        self.assertEqual(self.results("names", "bits", "out:i32:12", "i32:600", "f32:2.5"), [expected])
+
+    def test_low_bits_of_floats(self):
+        x, y = 1 + 3 * 2**-23, 1 + 5 * 2**-52
+        words = ["out:u8:1", "out:u16:1", "out:u32:1", f"f32:{x}", f"f64:{y}"]
+        self.assertEqual(self.results("names", "low_bits", *words), [[6], [2], [10]])
 
     def test_approximations(self):
         (out,) = self.results("names", "approximate", "out:f32:7", "f32:2.5")
@@ -145,7 +159,7 @@ class CudaForWave32(Names, ProgramTest):
 
 
 class HipForNvidia(Names, ProgramTest):
-    extension, target = ".hip", "sm_90"
+    extension, target = ".hip", "sm_75"
 
 
 class CUnderDebug(Names, ProgramTest):

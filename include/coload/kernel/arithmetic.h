@@ -195,6 +195,15 @@ __COLOAD_FUNCTION(unsigned, __umulhi, (unsigned x, unsigned y), (unsigned)((uint
 __COLOAD_FUNCTION(unsigned long long, __umul64hi, (uint64_t x, uint64_t y),
                   (uint64_t)((__uint128_t)x * y >> 64))
 
+/* Each of the selector's low four nibbles picks one of the eight bytes of y and x. */
+__COLOAD_INLINE unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
+    uint64_t bytes = (uint64_t)y << 32 | x;
+    unsigned result = 0;
+    for (int i = 0; i < 4; i++)
+        result |= (unsigned)(uint8_t)(bytes >> 8 * (selector >> 4 * i & 7)) << 8 * i;
+    return result;
+}
+
 __COLOAD_FUNCTION(int, __float_as_int, (float x), __builtin_bit_cast(int, x))
 __COLOAD_FUNCTION(unsigned, __float_as_uint, (float x), __builtin_bit_cast(unsigned, x))
 __COLOAD_FUNCTION(float, __int_as_float, (int x), __builtin_bit_cast(float, x))

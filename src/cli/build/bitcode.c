@@ -3,7 +3,6 @@
  * few edits of that text fit it to any other. */
 #include "build.h"
 
-#include <errno.h>
 #include <string.h>
 
 static const struct {
@@ -67,25 +66,21 @@ static void move_to_stack_space(FILE *file, const char *line, const char *operat
             (int)(operation - line), line, number);
 }
 
+static void retarget_line(FILE *file, char *line, size_t number, const void *context) {
+    const build_target *target = context;
+    /* A lifetime marker must name the allocation itself, and is only a hint. */
+    if (starts_with(line, "target ") || (starts_with(line, "  ") && strstr(line, " @llvm.lifetime.")))
+        return;
+    if (starts_with(line, "attributes "))
+        remove_former_attributes(line);
+    const char *allocation = starts_with(line, "  %") ? strstr(line, " = alloca ") : NULL;
+    if (allocation && target->vendor == BUILD_AMD && !strstr(allocation, ", addrspace("))
+        move_to_stack_space(file, line, allocation, number);
+    else
+        fprintf(file, "%s\n", line);
+}
+
 int coload_build_retarget_ir(build_job *job, const build_source *source, const build_target *target,
                              const char *path) {
-    char *rest;
-    CLI_TRY(coload_build_read(job, source->path, &rest, NULL));
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return coload_cli_fail("cannot write %s: %s", path, strerror(errno));
-    size_t moved = 0;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        const char *allocation = starts_with(line, "  %") ? strstr(line, " = alloca ") : NULL;
-        /* A lifetime marker must name the allocation itself, and is only a hint. */
-        if (starts_with(line, "target ") || (starts_with(line, "  ") && strstr(line, " @llvm.lifetime.")))
-            continue;
-        if (starts_with(line, "attributes "))
-            remove_former_attributes(line);
-        if (allocation && target->vendor == BUILD_AMD && !strstr(allocation, ", addrspace("))
-            move_to_stack_space(file, line, allocation, moved++);
-        else
-            fprintf(file, "%s\n", line);
-    }
-    return fclose(file) == 0 ? CLI_OK : coload_cli_fail("cannot write %s: %s", path, strerror(errno));
+    return coload_build_rewrite(job, source->path, path, retarget_line, target);
 }

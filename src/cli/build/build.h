@@ -79,6 +79,11 @@ int coload_build_read(build_job *job, const char *path, char **out_bytes, size_t
 
 int coload_build_concatenate(build_job *job, const build_words *files, const char *path);
 
+/* Writes a scratch file from each line of another, or of itself. A line comes without its end. */
+typedef void build_line_writer(FILE *file, char *line, size_t number, const void *context);
+int coload_build_rewrite(build_job *job, const char *from, const char *to, build_line_writer *write_line,
+                         const void *context);
+
 /* Appends a list that ends in NULL, or NULL for none. */
 void coload_build_append(build_job *job, build_words *words, const char *const *items);
 #define BUILD_ADD(job, words, ...) coload_build_append(job, words, (const char *const[]){__VA_ARGS__, NULL})
@@ -117,6 +122,10 @@ int coload_build_retarget_ir(build_job *job, const build_source *source, const b
  * to be found, `*out_advice` says what to install. */
 int coload_build_link_libraries(build_job *job, const build_target *target, const build_words *files,
                                 build_words *arguments, const char **out_advice);
+
+/* ptx.c */
+
+int coload_build_mend_ptx(build_job *job, const char *path);
 
 /* compile.c */
 

@@ -50,8 +50,9 @@ static void add_offload_language(build_job *job, const build_target *target, bui
     BUILD_ADD(job, arguments, "-x", target->vendor == BUILD_AMD ? "hip" : "cuda", "--offload-device-only",
               coload_build_text(job, "--offload-arch=%s", target->name), "--no-gpu-bundle-output",
               "-nogpulib", "-fgpu-rdc");
-    if (target->vendor == BUILD_NVIDIA)
-        BUILD_ADD(job, arguments, ptx_version_flag(job, target), "-Wno-unknown-cuda-version");
+    if (target->vendor == BUILD_NVIDIA) /* Without a version, clang parses <<< >>> as CUDA 9 did. */
+        BUILD_ADD(job, arguments, ptx_version_flag(job, target), "-Wno-unknown-cuda-version", "-Xclang",
+                  "-target-sdk-version=12.0");
     if (!job->vendor_headers)
         BUILD_ADD(job, arguments, "-nogpuinc", coload_build_text(job, "--cuda-path=%s", job->scratch));
 }
@@ -148,8 +149,9 @@ static int compile(build_job *job, const build_source *source, const build_targe
     return coload_build_assemble(job, target, fitted, output);
 }
 
-/* PTX has no linker to say that a function is missing. */
-static int check_linked(const build_target *target) {
+/* PTX has no linker to say that a function is missing, so this does. */
+static int finish_ptx(build_job *job, const build_target *target) {
+    CLI_TRY(coload_build_mend_ptx(job, target->output));
     coload_object *object;
     coload_image_contents *contents;
     CLI_TRY(coload_cli_check(coload_object_open_file(target->output, &object)));
@@ -172,9 +174,9 @@ static int link_and_finish(build_job *job, const build_target *target, const bui
     const char *advice = NULL;
     CLI_TRY(coload_build_link_libraries(job, target, files, &arguments, &advice));
 
-    if (target->vendor == BUILD_NVIDIA)
-        BUILD_ADD(job, &arguments, "-S", "-fno-verbose-asm", "-mllvm",
-                  "-nvvm-reflect-add=__CUDA_PREC_SQRT=1");
+    if (target->vendor == BUILD_NVIDIA) /* By default LLVM unrolls loops much less than nvcc does. */
+        BUILD_ADD(job, &arguments, "-S", "-fno-verbose-asm", "-mllvm", "-unroll-partial-threshold=200",
+                  "-mllvm", "-unroll-max-count=8", "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1");
     else if (target->vendor == BUILD_AMD) /* The sources say which version of code object they are for. */
         BUILD_ADD(job, &arguments, "-mllvm", "-amdgpu-internalize-symbols", "-Xclang",
                   "-mcode-object-version=none");
@@ -186,7 +188,7 @@ static int link_and_finish(build_job *job, const build_target *target, const bui
 
     int result = coload_build_run_clang(job, &arguments, NULL);
     if (result == CLI_OK && target->vendor == BUILD_NVIDIA)
-        result = check_linked(target);
+        result = finish_ptx(job, target);
     if (result != CLI_OK && advice)
         coload_cli_message("%s", advice);
     return result;

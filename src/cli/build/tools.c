@@ -79,6 +79,20 @@ int coload_build_concatenate(build_job *job, const build_words *files, const cha
     return coload_cli_write_file(path, pieces, files->count);
 }
 
+int coload_build_rewrite(build_job *job, const char *from, const char *to, build_line_writer *write_line,
+                         const void *context) {
+    char *rest;
+    CLI_TRY(coload_build_read(job, from, &rest, NULL));
+    FILE *file = fopen(to, "we");
+    if (!file)
+        return coload_cli_fail("cannot write %s: %s", to, strerror(errno));
+    for (size_t number = 1; rest; number++)
+        write_line(file, strsep(&rest, "\n"), number, context);
+    bool has_failed = ferror(file);
+    return fclose(file) == 0 && !has_failed ? CLI_OK
+                                            : coload_cli_fail("cannot write %s: %s", to, strerror(errno));
+}
+
 void coload_build_append(build_job *job, build_words *words, const char *const *items) {
     for (; items && *items; items++) {
         words->items =

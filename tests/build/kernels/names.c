@@ -95,10 +95,19 @@ __global__ void relay(int *flag) {
 }
 
 __global__ void bits(int *out, int x, float y) {
-    int results[] = {__popc(x),      __clz(x),           __clz(x - x),     __ffs(x),
-                     (int)__brev(x), __mulhi(x, -x * x), min(x, -3),       (int)max(x, 700u),
-                     (int)roundf(y), (int)floorf(-y),    __float_as_int(y)};
+    int results[] = {__popc(x),       __clz(x),          __clz(x - x),
+                     __ffs(x),        (int)__brev(x),    __mulhi(x, -x * x),
+                     min(x, -3),      (int)max(x, 700u), (int)roundf(y),
+                     (int)floorf(-y), __float_as_int(y), (int)__byte_perm(x, 0x07060504, 0x1507)};
     memcpy(out, results, sizeof results);
+}
+
+/* Narrow stores of a float's bits, which one of NVIDIA's drivers gets wrong unless `coload build` mends them.
+ */
+__global__ void low_bits(unsigned char *bytes, unsigned short *halves, unsigned *words, float x, double y) {
+    bytes[0] = (unsigned char)__float_as_int(x * x);
+    halves[0] = (unsigned short)__float_as_int(x + 1);
+    words[0] = (unsigned)__double_as_longlong(y * y);
 }
 
 __global__ void approximate(float *out, float x) {

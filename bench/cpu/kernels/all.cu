@@ -1,0 +1,2 @@
+/* All the kernels as CUDA, for `coload build`. */
+#include "all.h"
