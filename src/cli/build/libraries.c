@@ -141,7 +141,7 @@ static const char *advise(build_job *job, const struct library *library) {
         "this code needs %s, %s, which was not found. Install %s; or name its folder in COLOAD_BITCODE_PATH; "
         "or leave out %s with --target",
         library->file, is_amd ? "one of ROCm's device libraries" : "NVIDIA's math library",
-        is_amd ? "rocm-device-libs with apt or from conda-forge"
+        is_amd ? "rocm-device-libs from conda-forge or ROCm, or triton with pip"
                : "the CUDA toolkit, or nvidia-nvvm with pip",
         is_amd ? "AMD" : "NVIDIA");
 }
