@@ -1,6 +1,5 @@
 # Programs that are built with the vendors' headers and linked against their real libraries, with the path to those
 # baked in, and then run under `coload exec`. A program whose tools are absent is not built, and its tests skip.
-option(COLOAD_SLOW_TESTS "Also test Thrust, CUB, cuRAND and rocRAND under the drop-ins" OFF)
 set(COLOAD_ROCRAND "" CACHE PATH "Where Debian's librocrand1 and librocrand-dev are unpacked, if not installed")
 
 find_program(NVCC nvcc HINTS ${COLOAD_CUDA_ROOTS} PATH_SUFFIXES bin NO_CACHE)
