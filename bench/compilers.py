@@ -31,9 +31,7 @@ def main() -> None:
     for language, file, suite in CONTENDERS:
         cases = [name for name, its_suite in timer(folder, "cases") if its_suite == suite]
         pairs = list(zip(medians(folder, file, cases), medians(folder, "all.nvcc.ptx", cases)))
-        print(
-            f"\nThe {suite} kernels as {language}: ms for a batch from coload build and from nvcc, and the ratio"
-        )
+        print(f"\nThe {suite} kernels as {language}: ms a batch from coload build and nvcc, and their ratio")
         for name, (ours, theirs) in zip(cases, pairs):
             print(f"{name:16}{ours:9.3f}{theirs:9.3f}{ours / theirs:7.2f}")
         print(

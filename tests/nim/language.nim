@@ -130,7 +130,8 @@ test "failures are exceptions":
     discard newBuffer[int](2)[2]
   expect ValueError:
     newBuffer[int](2).write([1])
-  for (n, threads, status) in [(7'i32, 1, ""), (1, 5000, "COLOAD_INVALID_ARGUMENT"), (-1, 1, "COLOAD_KERNEL_FAULT")]:
+  const cases = [(7'i32, 1, ""), (1, 5000, "COLOAD_INVALID_ARGUMENT"), (-1, 1, "COLOAD_KERNEL_FAULT")]
+  for (n, threads, status) in cases:
     var raised = ""
     try:
       launch insist(n), threads = threads

@@ -81,7 +81,7 @@ proc cType*(types: var CTypes, node: NimNode, blame = node): string =
     if typ.kind == nnkObjectTy and typ[1].kind != nnkEmpty:
       refuse("inheritance", blame)
     let name = types.defineStruct(typ, blame)
-    let check = "_Static_assert(sizeof(" & name & ") == " & $typ.getSize & ", \"packed, aligned or a union\");\n"
+    let check = "_Static_assert(sizeof($1) == $2, \"packed, aligned or a union\");\n" % [name, $typ.getSize]
     if typ.getSize > 1 and check notin types.definitions:
       types.definitions.add check
     name

@@ -50,7 +50,7 @@ proc coload_device_wait(device: pointer): cint
 proc coload_module_load(device, bytes: pointer, length: csize_t, options: pointer, module: var pointer): cint
 proc coload_module_unload(module: pointer)
 proc coload_module_kernel(module: pointer, name: cstring, kernel: var pointer): cint
-proc coload_launch_checked(kernel: pointer, shape: ptr LaunchShape, count: csize_t, arguments, sizes: pointer): cint
+proc coload_launch_checked(kernel, shape: pointer, count: csize_t, arguments, sizes: pointer): cint
 proc coload_memory_alloc(device: pointer, kind: cint, size: csize_t, address: var pointer): cint
 proc coload_memory_free(device, address: pointer): cint
 proc coload_memory_copy(device, target, source: pointer, size: csize_t): cint

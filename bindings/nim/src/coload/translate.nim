@@ -1,7 +1,7 @@
-## Translates a kernel, and every proc that it reaches, to C for <coload/kernel.h>. It starts from the typed tree
-## after the compiler has expanded templates, instantiated generics and inlined iterators, so little is left:
-## plain statements, and the procs that Nim marks `magic` or `importc`. As under -d:danger, there are no checks of
-## bounds or overflow.
+## Translates a kernel, and every proc that it reaches, to C for <coload/kernel.h>. It starts from the typed
+## tree after the compiler has expanded templates, instantiated generics and inlined iterators, so little is
+## left: plain statements, and the procs that Nim marks `magic` or `importc`. As under -d:danger, there are no
+## checks of bounds or overflow.
 
 import std/[macros, math, sequtils, strutils, tables]
 import ctypes
@@ -22,7 +22,8 @@ const
     "shr": "$1 >> ($2 & (8 * sizeof($3) - 1))", "ashr": "$1 >> ($2 & (8 * sizeof($3) - 1))",
     "==": "$1 == $2", "<": "$1 < $2", "<=": "$1 <= $2", "min": "min($1, $2)", "max": "max($1, $2)",
     "succ": "$1 + $2", "pred": "$1 - $2", "inc": "$1 += $2", "+=": "$1 += $2", "dec": "$1 -= $2",
-    "-=": "$1 -= $2", "swap": "({ __auto_type a = &$1; __auto_type b = &$2; $3 kept = *a; *a = *b; *b = kept; })",
+    "-=": "$1 -= $2",
+    "swap": "({ __auto_type a = &$1; __auto_type b = &$2; $3 kept = *a; *a = *b; *b = kept; })",
   }
   booleanForms = toTable {"not": "!$1", "and": "$1 && $2", "or": "$1 || $2"}
 
@@ -30,6 +31,7 @@ const
   declarative = RoutineNodes + {
     nnkEmpty, nnkCommentStmt, nnkConstSection, nnkTypeSection, nnkPragma, nnkBindStmt, nnkMixinStmt,
   }
+  castByBits = {ntyFloat .. ntyFloat64, ntyArray, ntyTuple, ntyObject} # where a cast in C would not do
   conversions = {nnkConv, nnkHiddenStdConv, nnkHiddenSubConv}
 
 proc pragmaNamed(routine: NimNode, name: string): NimNode =
@@ -208,7 +210,8 @@ proc constructor(t: var Translation, node: NimNode): string =
 proc element(t: var Translation, node: NimNode): string =
   let (whole, typ) = (t.expression(node[0]), node[0].structure)
   if typ.kind in {nnkTupleTy, nnkTupleConstr}:
-    let index = if node.kind == nnkDotExpr: typ.mapIt(it[0].eqIdent(node[1])).find(true) else: int(node[1].intVal)
+    let index =
+      if node.kind == nnkDotExpr: typ.mapIt(it[0].eqIdent(node[1])).find(true) else: int(node[1].intVal)
     whole & ".f_" & $index
   elif node.kind == nnkDotExpr:
     whole & ".f_" & identifier(node[1].strVal)
@@ -221,7 +224,7 @@ proc conversion(t: var Translation, node: NimNode): string =
   let (source, target) = (t.expression(node[1]), t.types.cType(node))
   if node[1].typeKind != ntyNone and t.types.cType(node[1]) == target:
     source # which may be a place to assign to
-  elif node.kind == nnkCast and [node, node[1]].anyIt(it.kindOf in {ntyFloat .. ntyFloat64, ntyArray, ntyTuple, ntyObject}):
+  elif node.kind == nnkCast and [node, node[1]].anyIt(it.kindOf in castByBits):
     "__builtin_bit_cast(" & target & ", " & source & ")"
   else:
     t.typed(node, source)
@@ -276,7 +279,8 @@ proc variables(t: var Translation, definition: NimNode): string =
     if variable.getTypeInst.isApplied("SharedStorage"):
       result.add "__shared__ " & declaration & ";\n"
     else:
-      result.add declaration & " = " & (if definition.kind == nnkVarTuple: whole & ".f_" & $i else: value) & ";\n"
+      let initial = if definition.kind == nnkVarTuple: whole & ".f_" & $i else: value
+      result.add declaration & " = " & initial & ";\n"
 
 proc branches(t: var Translation, node: NimNode, target: string): string =
   ## `if` and `case` are both a chain of tests.
