@@ -1,6 +1,7 @@
 /* The PTX parser, as far as loading a module on the CPU takes it: declarations, bodies and initial values. */
 #include "fuzz.h"
 
+#include "object/lines.h"
 #include "object/ptx/ptx.h"
 
 enum { MAX_INITIALIZED = 1 << 20 };
@@ -21,6 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         REQUIRE(block != NULL);
         coload_ptx_initialize(&contents, block);
         free(block);
+    }
+    if (status == COLOAD_OK) {
+        char site[COLOAD_SITE_TEXT_SIZE];
+        touch(coload_describe_site(&contents, (uint32_t)size / 32, site));
     }
     coload_arena_free(&arena);
     return 0;
