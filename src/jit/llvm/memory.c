@@ -135,7 +135,11 @@ static unsigned padded_length(const span *s, const transfer *t) {
 
 /* For each item of the span, whether an active lane uses it. */
 static LLVMValueRef items_in_use(const emitter *e, const transfer *t, const span *s, unsigned length) {
-    LLVMValueRef active = part_of_mask(e, t->mask, s->first_lane, s->lanes);
+    LLVMValueRef mask = t->mask;
+    /* LLVM 22 can loop for ever over a store of bytes whose mask it finds to be constant, so hide that. */
+    if (t->is_store && t->item_size == 1)
+        mask = coload_emit_asm(e, e->mask_type, "", "=r,0", false, &mask, 1);
+    LLVMValueRef active = part_of_mask(e, mask, s->first_lane, s->lanes);
     bool in_order = length == s->lanes;
     for (unsigned i = 0; in_order && i < length; i++)
         in_order = s->users[i] == UINT64_C(1) << i;
