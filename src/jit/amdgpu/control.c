@@ -4,7 +4,7 @@
 
 enum {
     /* Calls get instances of their own until these have added this many instructions. */
-    MAX_COPIED = 12000,
+    MAX_COPIED = 2000,
     /* After that, only routines as short as this do, up to a larger limit. */
     SHORT_ROUTINE = 24,
     MAX_SHORT_COPIED = 60000,
