@@ -99,6 +99,7 @@ ir_value *coload_ir_special(ir_builder *b, ir_special which) {
 
 ir_value *coload_ir_thread_index(ir_builder *b, unsigned axis) {
     const ir_program *program = b->function->program;
+    require(b, axis < 3, IR_SPECIAL);
     uint32_t inner = 1, outer = 1;
     for (unsigned i = 0; i < 3; i++) {
         inner *= i < axis ? program->block[i] : 1;

@@ -100,11 +100,10 @@ static void rewrite(ir_function *function, const uint8_t *origins, unsigned word
         for (ir_value *value = coload_ir_take_values(block), *next; value; value = next) {
             next = value->next;
             b.line = value->line;
-            const ir_value *load = value->op == IR_RESULT ? value->operands[0] : NULL;
             if (is_local_base(value)) {
                 value->replacement = coload_ir_const(&b, 64, 0);
-            } else if (load && is_local_access(origins, load)) {
-                ir_access access = interleave(&b, load, (unsigned)value->imm, word);
+            } else if (value->op == IR_RESULT && is_local_access(origins, value->operands[0])) {
+                ir_access access = interleave(&b, value->operands[0], (unsigned)value->imm, word);
                 coload_ir_load(&b, &access, &value->replacement);
             } else if (!is_local_access(origins, value)) {
                 coload_ir_put_value(block, value);

@@ -11,7 +11,7 @@ static void print_shape(FILE *out, ir_shape shape, unsigned width, unsigned lane
     if (shape.aligned >= width)
         fputs("known", out);
     else
-        fprintf(out, "%sone per %u lanes, %u low bits known", shape.doubt ? "unless it wraps, " : "",
+        fprintf(out, "%sone per %u lanes, %u low bits known", shape.doubt ? "probably " : "",
                 lanes / shape.groups, shape.aligned);
     for (unsigned lane = 0; lane < (shape.pattern ? lanes : shape.bias != 0); lane++)
         if (lane % IR_SMALLEST_GROUP < 2)

@@ -37,6 +37,12 @@ static uint32_t mark_all(structurer *s, block_list list) {
     return s->stamp;
 }
 
+static ir_block *successor_marked(const ir_block *block, uint32_t mark) {
+    if (block->successor_count > 0 && block->successors[0]->mark == mark)
+        return block->successors[0];
+    return block->successor_count > 1 && block->successors[1]->mark == mark ? block->successors[1] : NULL;
+}
+
 /* The blocks of `region` that its first `root_count` reach without leaving it, in reverse postorder. */
 static block_list reverse_postorder(structurer *s, block_list region, uint32_t root_count) {
     uint32_t unvisited = mark_all(s, region), depth = 0, free_slot = region.count;
@@ -50,9 +56,7 @@ static block_list reverse_postorder(structurer *s, block_list region, uint32_t r
                 stack[depth++] = next;
             }
             ir_block *top = stack[depth - 1];
-            next = NULL;
-            for (uint32_t i = 0; i < top->successor_count && !next; i++)
-                next = top->successors[i]->mark == unvisited ? top->successors[i] : NULL;
+            next = successor_marked(top, unvisited);
             if (!next)
                 order[--free_slot] = stack[--depth];
         }

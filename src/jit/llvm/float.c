@@ -121,7 +121,7 @@ static void directed_asm(const emitter *e, const ir_value *value, LLVMValueRef p
 }
 
 static LLVMValueRef directed(const emitter *e, const ir_value *value, const LLVMValueRef *in) {
-    LLVMValueRef pieces[3][MAX_PIECES];
+    LLVMValueRef pieces[3][MAX_PIECES] = {0};
     unsigned count = 0;
     for (uint32_t i = 0; i < value->operand_count; i++)
         count = cut_into_registers(e, in[i], pieces[i]);
@@ -135,7 +135,7 @@ static LLVMValueRef reciprocal_root(const emitter *e, LLVMValueRef x) {
     LLVMBuilderRef b = e->builder;
     if (e->isa != COLOAD_ISA_AVX512 || coload_emit_width(x) != 32)
         return LLVMBuildFDiv(b, real_like(e, x, 1), coload_emit_call(e, "llvm.sqrt", &x, 1), "");
-    LLVMValueRef pieces[MAX_PIECES];
+    LLVMValueRef pieces[MAX_PIECES] = {0};
     unsigned count = cut_into_registers(e, x, pieces);
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef arguments[] = {pieces[i], LLVMConstNull(LLVMTypeOf(pieces[i])),

@@ -64,7 +64,7 @@ static coload_status fill(const linker *l, const char *entry, coload_code *code)
     for (size_t i = 0; l->symbols && i < l->section_count; i++)
         if (l->sections[i].sh_type == SHT_RELA && is_loaded(&l->sections[l->sections[i].sh_info]))
             COLOAD_TRY(relocate(l, &l->sections[i]));
-    for (size_t i = 0; i < l->symbol_count; i++) {
+    for (size_t i = 0; l->symbols && i < l->symbol_count; i++) {
         const Elf64_Sym *symbol = &l->symbols[i];
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && strcmp(l->names + symbol->st_name, entry) == 0) {
             code->entry_offset = (uint32_t)(l->places[symbol->st_shndx] + symbol->st_value);

@@ -215,7 +215,8 @@ static void store_span(const emitter *e, const transfer *t, const patterned *p, 
     LLVMValueRef pieces[IR_MAX_ITEMS];
     unsigned piece_count = 0, length = t->mask ? padded_length(s, t) : s->length;
     for (; piece_count < t->count || !coload_is_power_of_two(piece_count); piece_count++)
-        pieces[piece_count] = coload_emit_slice(e, t->items[piece_count % t->count], s->first_lane, s->lanes);
+        pieces[piece_count] =
+            coload_emit_slice(e, t->items[piece_count < t->count ? piece_count : 0], s->first_lane, s->lanes);
     uint64_t sources[MAX_LENGTH] = {0};
     for (unsigned lane = 0; lane < s->lanes; lane++)
         for (unsigned i = 0; i < t->count; i++)
@@ -258,10 +259,11 @@ static void move_spans(emitter *e, transfer *t, const patterned *p, unsigned spa
     LLVMValueRef pieces[IR_MAX_ITEMS][IR_MAX_GROUPS];
     for (unsigned n = 0; n < e->lanes / span_lanes; n++) {
         span s;
-        measure(t, p, n * span_lanes, span_lanes, &s);
-        LLVMValueRef address =
-                         coload_emit_offset(e, p->firsts[s.first_lane / (e->lanes / p->groups)], s.start),
-                     items[IR_MAX_ITEMS] = {0};
+        if (!measure(t, p, n * span_lanes, span_lanes, &s))
+            coload_ir_fail(e->program, COLOAD_INTERNAL_ERROR, "line %u: an access does not fit its spans",
+                           t->access->line);
+        LLVMValueRef first = p->firsts[s.first_lane * p->groups / e->lanes];
+        LLVMValueRef address = coload_emit_offset(e, first, s.start), items[IR_MAX_ITEMS] = {0};
         if (t->prefetches && !is_point(&s, t))
             prefetch_beyond(e, t, &s, address);
         if (is_point(&s, t) && t->is_store)
