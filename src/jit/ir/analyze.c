@@ -104,6 +104,7 @@ static int64_t guess_from_operands(const ir_plan *plan, const ir_value *value) {
     case IR_SMIN:
     case IR_SMAX: return x ? x : y;
     case IR_AND:
+        return y ? IR_NO_GUESS : constant & (IR_GUESSED_GROUP - 1) ? x : 0; /* it wraps, or rounds down */
     case IR_UREM:
     case IR_SREM: return y ? IR_NO_GUESS : x; /* an index that wraps round */
     case IR_UDIV:

@@ -157,11 +157,37 @@ static bool commutes(ir_op op) {
     return op == IR_ADD || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR;
 }
 
+/* A number that a 32-bit value cannot exceed. It sees through what thread indices are made of. */
+static uint64_t ceiling(const ir_value *value, int depth) {
+    if (value->op == IR_CONST)
+        return value->imm;
+    if (value->op == IR_LANE || (value->op == IR_SPECIAL && value->imm == IR_WAVE_INDEX))
+        return COLOAD_MAX_LANES - 1;
+    if (depth == 0 || value->operand_count != 2)
+        return UINT32_MAX;
+    const ir_value *x = value->operands[0], *y = value->operands[1];
+    bool by_constant = y->op == IR_CONST && y->imm != 0;
+    uint64_t most = UINT32_MAX;
+    if (value->op == IR_ADD)
+        most = ceiling(x, depth - 1) + ceiling(y, depth - 1);
+    else if (value->op == IR_SHL && by_constant && y->imm < 32)
+        most = ceiling(x, depth - 1) << y->imm;
+    else if ((value->op == IR_AND || value->op == IR_UREM) && by_constant)
+        most = y->imm;
+    else if (value->op == IR_LSHR || (value->op == IR_UDIV && by_constant))
+        most = ceiling(x, depth - 1);
+    return COLOAD_MIN(most, UINT32_MAX);
+}
+
 /* A simpler form of `x op constant`, or NULL. */
 static ir_value *with_constant(ir_builder *b, ir_op op, ir_value *x, ir_value *constant) {
     bool zero = is_const(constant, 0), ones = is_const(constant, UINT64_MAX);
     bool power = coload_is_power_of_two(constant->imm);
     uint64_t log = power ? (uint64_t)__builtin_ctzll(constant->imm) : 0;
+    /* Signed division starts with the sign. Knowing it to be zero keeps the shape of `(int)threadIdx.x / 32`.
+     */
+    if (op == IR_ASHR && x->width == 32 && constant->imm == 31 && ceiling(x, 4) <= INT32_MAX)
+        return coload_ir_const(b, 32, 0);
     switch (op) {
     case IR_ADD:
     case IR_SUB:
