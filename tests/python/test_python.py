@@ -7,6 +7,8 @@ import os
 import pickle
 import re
 import struct
+import tarfile
+import tempfile
 import threading
 import unittest
 from pathlib import Path
@@ -89,6 +91,16 @@ class Cpu(unittest.TestCase):
             ({"block": 4096}, coload.Error),
         ):
             self.assertRaises(error, self.add, self.out, self.x, 1, 1, **options)
+
+    def test_a_kernel_from_triton(self):
+        x = np.linspace(-3, 3, 7 * 401, dtype=np.float32).reshape(7, 401)
+        out = np.empty_like(x)
+        built = Path(__file__).parents[1] / "triton/built.tar.xz"
+        with tempfile.TemporaryDirectory() as folder, tarfile.open(built) as archive:
+            for name in ("softmax.ptx", "softmax.json"):
+                Path(folder, name).write_bytes(archive.extractfile(f"sm_80/{name}").read())
+            coload.load(Path(folder, "softmax.ptx"), self.device)["softmax"](out, x, 401, grid=7)
+        np.testing.assert_allclose(out, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
 
     def test_a_kernel_outlives_the_name_of_its_module(self):
         coload.load(KERNELS.read_bytes(), self.device)["add"](self.out, self.x, 1, 1)
