@@ -143,6 +143,9 @@ bool coload_ir_find_waits(const ir_program *program, ir_plan *plans);
 /* Whether lanes other than the active ones may be alive: waiting at a later block, or in a caller. */
 bool coload_ir_may_be_partial(const ir_plan *plan, const ir_block *block);
 
+/* Whether, while a latch's lanes poll, their wave has others that could get somewhere if it were split. */
+bool coload_ir_may_hold_up_lanes(const ir_plan *plan, const ir_block *latch);
+
 /* Whether a collective operation has to look for members that are not active. */
 bool coload_ir_must_meet(const ir_plan *plan, const ir_value *collective);
 

@@ -57,6 +57,28 @@ bool coload_ir_may_be_partial(const ir_plan *plan, const ir_block *block) {
     return plan->function->id != 0 || plan->flows[block->id].waiting_count != 0;
 }
 
+/* Whether lanes at the block do nothing that another thread could see before they wait at a barrier. */
+static bool leads_to_barrier(const ir_block *block) {
+    for (int hops = 0; hops < 8; hops++, block = block->successors[0]) {
+        IR_FOR_VALUES (value, block) {
+            if (value->op == IR_BARRIER)
+                return true;
+            if (coload_ir_is(value->op, IR_IS_EFFECT) && value->op != IR_JUMP && value->op != IR_FENCE)
+                return false;
+        }
+    }
+    return false;
+}
+
+/* One thread polling while the rest wait at a barrier is how blocks usually wait for each other. */
+bool coload_ir_may_hold_up_lanes(const ir_plan *plan, const ir_block *latch) {
+    const ir_flow *flow = &plan->flows[latch->id];
+    for (uint32_t i = 0; i < flow->waiting_count; i++)
+        if (!leads_to_barrier(flow->waiting[i]))
+            return true;
+    return plan->function->id != 0;
+}
+
 bool coload_ir_must_meet(const ir_plan *plan, const ir_value *collective) {
     return !(collective->flags & IR_NO_WAIT) && plan->flows[collective->block->id].may_be_split;
 }
@@ -78,6 +100,8 @@ static waits find_waits(const ir_plan *plan, bool calls_split) {
             found.for_waves = found.for_waves || waits_for_waves(value);
             bool splits =
                 coload_ir_may_be_partial(plan, block) && (waits_for_waves(value) || waits_for_members(value));
+            if (splits && value->op == IR_JUMP)
+                splits = coload_ir_may_hold_up_lanes(plan, block);
             splits = splits || names_several_barriers(plan, value);
             if (!found.first_split && (splits || (calls_split && value->op == IR_CALL)))
                 found.first_split = block;

@@ -119,7 +119,12 @@ void coload_emit_poll(emitter *e) {
                      coload_emit_int(e, 32, 1), "polls");
     coload_emit_store_to(e, field, polls);
     rare_request rare = coload_emit_begin_rare(e, coload_emit_test(e, LLVMIntSLT, polls, 0), "yield");
+    LLVMValueRef active = e->mask;
+    if (!coload_ir_may_hold_up_lanes(e->plan,
+                                     e->block)) /* The scheduler splits off only lanes that do not yield. */
+        e->mask = coload_emit_read(e, e->live);
     coload_emit_suspend(e, COLOAD_REQUEST_YIELD);
+    e->mask = active;
     coload_emit_resume(e);
     coload_emit_end_rare(e, rare);
 }
