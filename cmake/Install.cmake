@@ -20,6 +20,8 @@ install(TARGETS coload_static ARCHIVE COMPONENT Development)
 set(private_targets ${COLOAD_DROPIN_TARGETS})
 if(COLOAD_JIT)
     list(APPEND private_targets coload-jit)
+    # CMake would otherwise pad its run path in the build folder with colons, which mean the current folder.
+    set_target_properties(coload-jit PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 endif()
 if(private_targets)
     set_target_properties(${private_targets} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/.." INSTALL_RPATH_USE_LINK_PATH ON)

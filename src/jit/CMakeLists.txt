@@ -11,9 +11,12 @@ if(NOT llvm_libfiles OR llvm_version VERSION_LESS 19)
     message(FATAL_ERROR "The CPU device needs the shared library of LLVM 19 or later (Debian: llvm-22-dev). "
         "Install it, name its llvm-config with -DCOLOAD_LLVM_CONFIG=PATH, or build without by -DCOLOAD_JIT=OFF.")
 endif()
+# Debian's llvm-config names a link that belongs to the -dev package. With that folder in the run path,
+# dpkg-shlibdeps would see the library twice, and on some runs leave it out of the package's dependencies.
+file(REAL_PATH "${llvm_libfiles}" llvm_library)
 add_library(coload_llvm INTERFACE IMPORTED GLOBAL)
 target_include_directories(coload_llvm INTERFACE ${llvm_includedir})
-target_link_libraries(coload_llvm INTERFACE ${llvm_libfiles})
+target_link_libraries(coload_llvm INTERFACE ${llvm_library})
 
 add_subdirectory(ir)
 add_subdirectory(llvm)
