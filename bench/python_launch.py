@@ -25,13 +25,13 @@ def main() -> None:
     raw = cupy.RawKernel(SOURCE, "copy")
     code = cupy.cuda.compiler.compile_using_nvrtc(SOURCE)[0] + b"\0"  # CuPy drops the last byte.
     ours = coload.load(code, "cuda")["copy"]
-    tensors = torch.zeros(32, device="cuda"), torch.zeros(32, device="cuda")
-    arrays = cupy.zeros(32, "f"), cupy.zeros(32, "f")
+    out, source = torch.zeros(32, device="cuda"), torch.zeros(32, device="cuda")
+    cupy_out, cupy_source = cupy.zeros(32, "f"), cupy.zeros(32, "f")
     launches: dict[str, Callable[[], object]] = {
-        "coload, PyTorch's tensors": lambda: ours(*tensors, 32, grid=1, block=32),
-        "coload, CuPy's arrays": lambda: ours(*arrays, 32, grid=1, block=32),
-        "CuPy's RawKernel": lambda: raw((1,), (32,), (*arrays, 32)),
-        "Triton": lambda: triton_copy[(1,)](*tensors, 32),
+        "coload, PyTorch's tensors": lambda: ours(out, source, 32, grid=1, block=32),
+        "coload, CuPy's arrays": lambda: ours(cupy_out, cupy_source, 32, grid=1, block=32),
+        "CuPy's RawKernel": lambda: raw((1,), (32,), (cupy_out, cupy_source, 32)),
+        "Triton": lambda: triton_copy[(1,)](out, source, 32),
     }
     times: dict[str, list[float]] = {name: [] for name in launches}
     for _ in range(ROUNDS):

@@ -1,43 +1,56 @@
-/* An array is taken by the quickest way that it offers: DLPack's table of C functions (PyTorch), the buffer
- * protocol (NumPy), or __dlpack__ (CuPy, JAX). */
+/* An array is taken by the quickest way that it offers: DLPack's table of C functions (PyTorch), CuPy's
+ * attributes, the buffer protocol (NumPy), or __dlpack__ (JAX). */
 #include "binding.h"
 
-/* DLPack 1.3's DLPackExchangeAPI, which older headers lack. */
-typedef struct exchange_api {
+/* DLPack 1.3's DLPackExchangeAPI, which older headers lack. Its functions return 0, or raise. */
+typedef struct py_exchange {
     uint32_t major, minor;
     void *older, *allocate, *export_managed, *import_managed;
     int (*view)(void *object, DLTensor *out_tensor);
     int (*current_stream)(DLDeviceType type, int32_t index, void **out_stream);
-} exchange_api;
+} py_exchange;
 
 static PyObject *dlpack_name;
-static PyObject *exchange_apis; /* type -> capsule or None */
+static PyObject *exchanges; /* type -> (the address of its table or 0, whatever keeps that alive) */
 
 bool coload_py_prepare_arrays(void) {
-    return (dlpack_name = PyUnicode_InternFromString("__dlpack__")) && (exchange_apis = PyDict_New());
+    return (dlpack_name = PyUnicode_InternFromString("__dlpack__")) && (exchanges = PyDict_New()) &&
+           coload_py_prepare_cupy();
 }
 
-static const exchange_api *exchange_api_of(PyObject *object) {
-    PyObject *type = (PyObject *)Py_TYPE(object), *capsule = PyDict_GetItem(exchange_apis, type);
-    if (!capsule) {
-        PyObject *found = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
-        PyErr_Clear();
-        capsule = PyCapsule_IsValid(found, "dlpack_exchange_api") ? found : Py_None;
-        if (PyDict_SetItem(exchange_apis, type, capsule) < 0) {
-            PyErr_Clear();
-            capsule = Py_None;
-        }
-        Py_XDECREF(found);
-    }
-    const exchange_api *api =
-        capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
-    return api && api->major == 1 && api->view ? api : NULL;
+static const py_exchange *find_exchange(PyObject *type) {
+    PyObject *capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
+    const py_exchange *exchange = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    PyErr_Clear();
+    if (!exchange || exchange->major != 1 || !exchange->view)
+        exchange = NULL;
+    PyObject *entry =
+        Py_BuildValue("NN", PyLong_FromVoidPtr((void *)exchange), capsule ? capsule : Py_NewRef(Py_None));
+    if (!entry || PyDict_SetItem(exchanges, type, entry) < 0)
+        exchange = NULL;
+    PyErr_Clear();
+    Py_XDECREF(entry);
+    return exchange;
+}
+
+/* A launch's arrays are mostly of one type. The GIL guards these variables. */
+static const py_exchange *exchange_of(PyObject *object) {
+    static PyObject *latest_type;
+    static const py_exchange *latest;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (type == latest_type)
+        return latest;
+    PyObject *entry = PyDict_GetItem(exchanges, type);
+    if (!entry)
+        return find_exchange(type);
+    latest_type = type;
+    return latest = PyLong_AsVoidPtr(PyTuple_GetItem(entry, 0));
 }
 
 bool coload_py_is_array(PyObject *object) {
     if (PyLong_Check(object) || PyFloat_Check(object))
         return false;
-    if (exchange_api_of(object) || PyObject_HasAttr(object, dlpack_name))
+    if (exchange_of(object) || coload_py_is_cupy(object) || PyObject_HasAttr(object, dlpack_name))
         return true;
     /* NumPy's and ctypes's scalars have buffers too, without a dimension. */
     Py_buffer view = {0};
@@ -46,29 +59,6 @@ bool coload_py_is_array(PyObject *object) {
     PyErr_Clear();
     PyBuffer_Release(&view);
     return has_items;
-}
-
-bool coload_py_find_stream(PyObject *array, DLDevice place, py_stream *stream) {
-    const exchange_api *api = exchange_api_of(array);
-    if (api) {
-        DLTensor tensor;
-        if (api->view(array, &tensor) != 0)
-            return false;
-        stream->is_chosen = tensor.device.device_type == place.device_type;
-        return !stream->is_chosen ||
-               api->current_stream(place.device_type, place.device_id, &stream->native) == 0;
-    }
-    /* CuPy's arrays name its current stream here, where 1 is the null stream. */
-    PyObject *interface = PyObject_GetAttrString(array, "__cuda_array_interface__");
-    PyObject *handle =
-        interface && PyDict_Check(interface) ? PyDict_GetItemString(interface, "stream") : NULL;
-    PyErr_Clear();
-    if (handle && PyLong_Check(handle))
-        *stream = (py_stream){true, PyLong_AsVoidPtr(handle)};
-    if ((uintptr_t)stream->native == 1)
-        stream->native = NULL;
-    Py_XDECREF(interface);
-    return !PyErr_Occurred();
 }
 
 /* ---- What the parameter's type says ---- */
@@ -94,7 +84,7 @@ static bool check_items(const py_argument *argument, size_t item_size, bool is_f
     if (argument->is_read_only && strchr(type_name, '*') && !strstr(type_name, "const*"))
         return coload_py_refuse(argument, PyExc_ValueError, "the array is read-only");
     for (size_t i = 0; *type_name && i < sizeof types / sizeof *types; i++)
-        if (points_to(type_name, types[i].name) &&
+        if (*type_name == *types[i].name && points_to(type_name, types[i].name) &&
             (types[i].size != item_size || types[i].is_float != is_float))
             return coload_py_refuse(argument, PyExc_TypeError, "the array holds %s of %zu bytes; convert it",
                                     is_float ? "floats" : "integers", item_size);
@@ -106,7 +96,7 @@ static bool refuse_layout(const py_argument *argument) {
                             "the array is not contiguous in C order; pass a contiguous copy");
 }
 
-/* ---- The three ways ---- */
+/* ---- The ways ---- */
 
 static bool take_view(py_argument *argument) {
     const Py_buffer *view = &argument->view;
@@ -169,15 +159,45 @@ static PyObject *export_capsule(PyObject *array, DLDevice place, py_stream strea
     return capsule;
 }
 
-bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream stream) {
-    const exchange_api *api = exchange_api_of(argument->object);
+/* The CUDA Array Interface names the producer's current stream, where 1 is the null stream. */
+static bool choose_announced_stream(PyObject *array, py_stream *stream) {
+    PyObject *interface = PyObject_GetAttrString(array, "__cuda_array_interface__");
+    PyObject *handle =
+        interface && PyDict_Check(interface) ? PyDict_GetItemString(interface, "stream") : NULL;
+    PyErr_Clear();
+    if (handle && PyLong_Check(handle))
+        *stream = (py_stream){true, PyLong_AsVoidPtr(handle)};
+    if ((uintptr_t)stream->native == 1)
+        stream->native = NULL;
+    Py_XDECREF(interface);
+    return !PyErr_Occurred();
+}
+
+bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream *stream) {
+    bool may_choose = !stream->is_chosen && place.device_type != kDLCPU;
+    const py_exchange *exchange = exchange_of(argument->object);
     DLTensor tensor;
-    if (api)
-        return api->view(argument->object, &tensor) == 0 && take_tensor(argument, &tensor, place);
+    if (exchange) {
+        if (exchange->view(argument->object, &tensor) != 0 || !take_tensor(argument, &tensor, place))
+            return false;
+        if (!may_choose || argument->is_on_host)
+            return true;
+        stream->is_chosen = true;
+        return exchange->current_stream(place.device_type, place.device_id, &stream->native) == 0;
+    }
+    int64_t count;
+    if (coload_py_is_cupy(argument->object) &&
+        coload_py_view_cupy(argument->object, place, stream, &tensor, &count))
+        return take_tensor(argument, &tensor, place);
     if (PyObject_CheckBuffer(argument->object) &&
         PyObject_GetBuffer(argument->object, &argument->view, PyBUF_FULL_RO) == 0)
         return take_view(argument);
     PyErr_Clear();
+    argument->needs_stream = true;
+    return !may_choose || choose_announced_stream(argument->object, stream);
+}
+
+bool coload_py_export_array(py_argument *argument, DLDevice place, py_stream stream) {
     /* The capsule is not renamed, so it releases the array when it goes. */
     argument->capsule = export_capsule(argument->object, place, stream);
     const DLManagedTensor *managed =
@@ -186,6 +206,7 @@ bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream strea
 }
 
 void coload_py_release_array(py_argument *argument) {
-    PyBuffer_Release(&argument->view);
+    if (argument->view.obj)
+        PyBuffer_Release(&argument->view);
     Py_XDECREF(argument->capsule);
 }

@@ -3,6 +3,7 @@
  *   module.c   modules, devices and inspection
  *   launch.c   calling a kernel
  *   arrays.c   arrays, by DLPack or the buffer protocol
+ *   cupy.c     a short cut for CuPy's arrays
  *   scalars.c  numbers and structs
  *
  * Functions that return false or NULL have raised an exception. */
@@ -27,6 +28,7 @@ typedef struct py_module {
 
 typedef struct py_kernel {
     PyObject ob_base;
+    PyObject *(*call)(PyObject *self, PyObject *const *values, size_t count, PyObject *names);
     py_module *owner;
     coload_kernel *kernel;
 } py_kernel;
@@ -40,7 +42,8 @@ typedef struct py_argument {
     void *data;
     size_t size;
     bool is_on_host, is_read_only;
-    void *staged; /* its copy on the device */
+    bool needs_stream; /* before it can be exported */
+    void *staged;      /* its copy on the device */
     Py_buffer view;
     PyObject *capsule;
 } py_argument;
@@ -54,17 +57,32 @@ typedef struct py_stream {
 #define COLOAD_PY_CALL(call) coload_py_resume((thread_state = PyEval_SaveThread(), (call)), &thread_state)
 bool coload_py_resume(coload_status status, PyThreadState **thread_state);
 
-PyObject *coload_py_launch(PyObject *self, PyObject *arguments, PyObject *keywords);
+bool coload_py_prepare_launches(void);
+/* By the vectorcall protocol. */
+PyObject *coload_py_launch(PyObject *self, PyObject *const *values, size_t count, PyObject *names);
 
 /* Raises an exception that names the parameter. The format is PyUnicode_FromFormat's. */
 bool coload_py_refuse(const py_argument *argument, PyObject *type, const char *format, ...);
 
+/* Interns a list of names. */
+bool coload_py_intern(const char *const *texts, PyObject **out_names, size_t count);
+
 bool coload_py_prepare_arrays(void);
 bool coload_py_is_array(PyObject *object);
-/* Chooses the current stream of the array's framework, if it has one. */
-bool coload_py_find_stream(PyObject *array, DLDevice place, py_stream *stream);
-bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream stream);
+/* Takes the array, or else sets its `needs_stream`. If no stream is chosen yet, chooses the current one of
+ * the array's framework. */
+bool coload_py_take_array(py_argument *argument, DLDevice place, py_stream *stream);
+/* Takes an array that needs the stream. */
+bool coload_py_export_array(py_argument *argument, DLDevice place, py_stream stream);
 void coload_py_release_array(py_argument *argument);
+
+bool coload_py_prepare_cupy(void);
+bool coload_py_is_cupy(PyObject *object);
+/* Describes the array as one row of `*out_count` items, and chooses CuPy's current stream if none is chosen.
+ * False, with no exception, if the array is unusual or another stream is chosen: __dlpack__ deals with that.
+ */
+bool coload_py_view_cupy(PyObject *array, DLDevice place, py_stream *stream, DLTensor *out_tensor,
+                         int64_t *out_count);
 
 /* Writes the parameter's bytes. */
 bool coload_py_take_scalar(const py_argument *argument, void *out_value);

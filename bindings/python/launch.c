@@ -28,6 +28,25 @@ bool coload_py_refuse(const py_argument *argument, PyObject *type, const char *f
 
 /* ---- Options ---- */
 
+enum { GRID, BLOCK, SHARED, STREAM, OPTION_COUNT };
+static const char *const option_texts[OPTION_COUNT] = {"grid", "block", "shared", "stream"};
+static PyObject *option_names[OPTION_COUNT];
+
+bool coload_py_prepare_launches(void) {
+    return coload_py_intern(option_texts, option_names, OPTION_COUNT);
+}
+
+/* A name that is written in the call is interned, and so known by its address. */
+static int find_option(PyObject *name) {
+    int option = 0;
+    while (option < OPTION_COUNT && name != option_names[option])
+        option++;
+    for (int i = 0; option == OPTION_COUNT && i < OPTION_COUNT; i++)
+        if (PyUnicode_CompareWithASCIIString(name, option_texts[i]) == 0)
+            option = i;
+    return option;
+}
+
 static bool read_number(const char *name, PyObject *value, long long lowest, uint32_t *out_number) {
     int overflow = 0;
     long long number = PyIndex_Check(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
@@ -65,17 +84,18 @@ static bool read_stream(PyObject *value, py_stream *out_stream) {
 }
 
 static bool read_option(launch *l, PyObject *name, PyObject *value) {
-    if (PyUnicode_CompareWithASCIIString(name, "grid") == 0)
+    int option = find_option(name);
+    if (option == GRID)
         return read_dimensions("grid", value, l->shape.grid);
-    if (PyUnicode_CompareWithASCIIString(name, "block") == 0)
+    if (option == BLOCK)
         return value == Py_None || read_dimensions("block", value, l->shape.block);
-    if (PyUnicode_CompareWithASCIIString(name, "shared") == 0) {
+    if (option == SHARED) {
         uint32_t bytes;
         bool ok = read_number("shared", value, 0, &bytes);
         l->shape.shared_bytes = bytes;
         return ok;
     }
-    if (PyUnicode_CompareWithASCIIString(name, "stream") != 0)
+    if (option != STREAM)
         PyErr_Format(PyExc_TypeError, "a launch takes grid, block, shared and stream by name, but not %R",
                      name);
     else if (value != Py_None && l->module->place.device_type == kDLCPU)
@@ -94,24 +114,26 @@ static bool take_argument(launch *l, py_argument *argument) {
         return coload_py_take_scalar(argument, l->packed + param->offset);
     if (param->size != sizeof(void *) || param->type > COLOAD_PARAM_INTEGER)
         return coload_py_refuse(argument, PyExc_TypeError, "it takes a number, not an array");
-    if (!coload_py_take_array(argument, l->module->place, l->stream))
-        return false;
-    memcpy(l->packed + param->offset, (const void *)&argument->data, sizeof argument->data);
-    return true;
+    return coload_py_take_array(argument, l->module->place, &l->stream);
 }
 
-static bool take_arguments(launch *l, PyObject *objects) {
-    bool ok = true;
+static bool take_arguments(launch *l, PyObject *const *objects) {
     for (uint32_t i = 0; i < l->info->param_count; i++) {
-        PyObject *object = PyTuple_GetItem(objects, i);
-        l->arguments[i] = (py_argument){.kernel = l->info, .index = i, .object = object};
-        if (ok && !l->stream.is_chosen && l->module->place.device_type != kDLCPU &&
-            coload_py_is_array(object))
-            ok = coload_py_find_stream(object, l->module->place, &l->stream);
+        l->arguments[i].kernel = l->info;
+        l->arguments[i].index = i;
+        l->arguments[i].object = objects[i];
+        if (!take_argument(l, &l->arguments[i]))
+            return false;
     }
-    for (uint32_t i = 0; ok && i < l->info->param_count; i++)
-        ok = take_argument(l, &l->arguments[i]);
-    return ok;
+    for (uint32_t i = 0; i < l->info->param_count; i++) {
+        py_argument *argument = &l->arguments[i];
+        if (argument->needs_stream && !coload_py_export_array(argument, l->module->place, l->stream))
+            return false;
+        if (argument->data)
+            memcpy(l->packed + l->info->params[i].offset, (const void *)&argument->data,
+                   sizeof argument->data);
+    }
+    return true;
 }
 
 /* ---- Without the GIL ---- */
@@ -158,17 +180,16 @@ static coload_status run(launch *l) {
     return status;
 }
 
-PyObject *coload_py_launch(PyObject *self, PyObject *arguments, PyObject *keywords) {
+PyObject *coload_py_launch(PyObject *self, PyObject *const *values, size_t count, PyObject *names) {
     const py_kernel *kernel = (py_kernel *)self;
     launch l = {kernel->owner, kernel->kernel, coload_kernel_describe(kernel->kernel),
                 .shape = {.size = sizeof l.shape}};
-    uint32_t count = l.info->param_count;
-    if (PyTuple_Size(arguments) != count)
-        return PyErr_Format(PyExc_TypeError, "%s takes %u arguments, not %zd", l.info->signature, count,
-                            PyTuple_Size(arguments));
-    PyObject *name, *value;
-    for (Py_ssize_t position = 0; keywords && PyDict_Next(keywords, &position, &name, &value);)
-        if (!read_option(&l, name, value))
+    count &= PY_SSIZE_T_MAX; /* The top bit is the protocol's own. */
+    if (count != l.info->param_count)
+        return PyErr_Format(PyExc_TypeError, "%s takes %u arguments, not %zu", l.info->signature,
+                            l.info->param_count, count);
+    for (Py_ssize_t i = names ? Py_SIZE(names) : 0; i-- > 0;)
+        if (!read_option(&l, PyTuple_GetItem(names, i), (values + count)[i]))
             return NULL;
 
     l.arguments = PyMem_Calloc(1, count * sizeof *l.arguments + l.info->param_bytes);
@@ -176,8 +197,8 @@ PyObject *coload_py_launch(PyObject *self, PyObject *arguments, PyObject *keywor
         return PyErr_NoMemory();
     l.packed = (unsigned char *)(l.arguments + count);
     PyThreadState *thread_state;
-    bool ok = take_arguments(&l, arguments) && COLOAD_PY_CALL(run(&l));
-    for (uint32_t i = 0; i < count; i++)
+    bool ok = take_arguments(&l, values) && COLOAD_PY_CALL(run(&l));
+    for (size_t i = 0; i < count; i++)
         coload_py_release_array(&l.arguments[i]);
     PyMem_Free(l.arguments);
     return ok ? Py_NewRef(Py_None) : NULL;

@@ -1,5 +1,13 @@
 #include "binding.h"
 
+#include <structmember.h>
+
+/* Python 3.11 has these two as well, but its headers hide them from the stable ABI. */
+#ifndef Py_TPFLAGS_HAVE_VECTORCALL
+#define Py_TPFLAGS_HAVE_VECTORCALL (1UL << 11)
+PyAPI_FUNC(PyObject *) PyVectorcall_Call(PyObject *callable, PyObject *arguments, PyObject *keywords);
+#endif
+
 static PyObject *error_type, *module_type, *kernel_type;
 
 bool coload_py_resume(coload_status status, PyThreadState **thread_state) {
@@ -13,6 +21,15 @@ bool coload_py_resume(coload_status status, PyThreadState **thread_state) {
         PyErr_SetObject(error_type, error);
     Py_XDECREF(error);
     return false;
+}
+
+bool coload_py_intern(const char *const *texts, PyObject **out_names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        out_names[i] = PyUnicode_InternFromString(texts[i]);
+        if (!out_names[i])
+            return false;
+    }
+    return true;
 }
 
 /* Takes over `item`, and drops the list if that is NULL or does not fit. */
@@ -55,9 +72,13 @@ static void free_kernel(PyObject *self) {
 static PyGetSetDef kernel_properties[] = {{"info", kernel_info, NULL, "Its names and parameters.", NULL},
                                           {0}};
 
+static PyMemberDef kernel_members[] = {
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(py_kernel, call), READONLY, NULL}, {0}};
+
 static PyType_Slot kernel_slots[] = {
     {Py_tp_doc, "kernel(*arguments, grid=1, block=None, shared=0, stream=None) launches it."},
-    {Py_tp_call, coload_py_launch},
+    {Py_tp_call, PyVectorcall_Call},
+    {Py_tp_members, kernel_members},
     {Py_tp_getset, kernel_properties},
     {Py_tp_dealloc, free_kernel},
     {0},
@@ -83,6 +104,7 @@ static PyObject *find_kernel(PyObject *self, PyObject *name) {
     }
     py_kernel *kernel = PyObject_New(py_kernel, (PyTypeObject *)kernel_type);
     if (kernel) {
+        kernel->call = coload_py_launch;
         kernel->owner = (py_module *)Py_NewRef(self);
         kernel->kernel = found;
     }
@@ -204,8 +226,9 @@ static PyObject *devices(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(argument
 
 /* ---- The extension ---- */
 
-static PyObject *add_type(PyObject *extension, const char *name, int size, PyType_Slot *slots) {
-    PyType_Spec spec = {name, size, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+static PyObject *add_type(PyObject *extension, const char *name, int size, unsigned flags,
+                          PyType_Slot *slots) {
+    PyType_Spec spec = {name, size, 0, flags | Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     PyObject *type = PyType_FromSpec(&spec);
     if (type && PyModule_AddType(extension, (PyTypeObject *)type) < 0)
         Py_CLEAR(type);
@@ -226,10 +249,13 @@ PyMODINIT_FUNC PyInit__coload(void) {
     PyObject *errors = PyImport_ImportModule("coload._errors");
     error_type = errors ? PyObject_GetAttrString(errors, "Error") : NULL;
     Py_XDECREF(errors);
-    PyObject *extension = error_type && coload_py_prepare_arrays() ? PyModule_Create(&definition) : NULL;
+    PyObject *extension = error_type && coload_py_prepare_arrays() && coload_py_prepare_launches()
+                              ? PyModule_Create(&definition)
+                              : NULL;
     if (!extension ||
-        !(module_type = add_type(extension, "coload.Module", sizeof(py_module), module_slots)) ||
-        !(kernel_type = add_type(extension, "coload.Kernel", sizeof(py_kernel), kernel_slots)) ||
+        !(module_type = add_type(extension, "coload.Module", sizeof(py_module), 0, module_slots)) ||
+        !(kernel_type = add_type(extension, "coload.Kernel", sizeof(py_kernel), Py_TPFLAGS_HAVE_VECTORCALL,
+                                 kernel_slots)) ||
         PyModule_AddStringConstant(extension, "version", coload_version()) < 0)
         Py_CLEAR(extension);
     return extension;

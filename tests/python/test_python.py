@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import functools
 import importlib
 import os
 import pickle
@@ -10,6 +11,7 @@ import struct
 import tarfile
 import tempfile
 import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -91,6 +93,12 @@ class Cpu(unittest.TestCase):
             ({"block": 4096}, coload.Error),
         ):
             self.assertRaises(error, self.add, self.out, self.x, 1, 1, **options)
+
+    def test_each_way_of_calling(self):
+        options = {"".join(("gr", "id")): 4, "block": 256}
+        for number, call in enumerate((self.add, self.add.__call__, functools.partial(self.add))):
+            call(*(self.out, self.x, number, 1000), **options)
+            np.testing.assert_array_equal(self.out, self.x + number)
 
     def test_a_kernel_from_triton(self):
         x = np.linspace(-3, 3, 7 * 401, dtype=np.float32).reshape(7, 401)
@@ -182,6 +190,32 @@ class Gpu(Cpu):
             self.assertEqual(out.sum().item(), 0)
             graph.launch(stream)
             self.assertEqual(out.sum().item(), 256)
+
+    def test_cupys_arrays_are_checked(self):
+        cupy = self.framework("cupy")
+        x, out = cupy.arange(512, dtype="f"), cupy.zeros(256, "f")
+        self.add(out, x[256:], 1, 256, block=256)
+        np.testing.assert_array_equal(out.get(), self.x[256:512] + 1)
+        for value, error, text in (
+            (x[::2], ValueError, "not contiguous"),
+            (x.astype("d"), TypeError, "floats of 8 bytes"),
+            (x.astype("i"), TypeError, "integers of 4 bytes"),
+        ):
+            with self.assertRaisesRegex(error, f"parameter 2 of add .*{text}"):
+                self.add(out, value, 1, 256)
+        with self.assertRaisesRegex(ValueError, "parameter 1 of add .* on cuda:0"):
+            coload.load(KERNELS, "cpu")["add"](out, x, 1, 256)
+
+    def test_another_stream_waits_for_cupys(self):
+        cupy = self.framework("cupy")
+        other = cupy.cuda.Stream(non_blocking=True)
+        x, out = cupy.zeros(256, "f"), cupy.zeros(256, "f")
+        for _ in range(2):
+            cupy.cuda.get_current_stream().launch_host_func(time.sleep, 0.1)
+            x += 1
+            self.add(out, x, 0, 256, block=256, stream=other.ptr)
+            other.synchronize()
+        self.assertEqual(out.sum().item(), 2 * 256)
 
     def test_jax(self):
         x = self.framework("jax.numpy").arange(1000, dtype="float32")
