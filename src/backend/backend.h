@@ -107,9 +107,9 @@ typedef struct coload_backend {
      * host's, or that of any device of this back end. */
     coload_status (*memory_copy)(void *device, void *stream, void *to, const void *from, size_t size);
     coload_status (*memory_set)(void *device, void *stream, void *to, unsigned char byte, size_t size);
-    /* Optional. With it, the runtime stages large copies between pageable and device memory. */
+    /* Optional. With it, the runtime stages copies between pageable and device memory. */
     coload_place (*memory_locate)(void *device, const void *address);
-    /* Goes with memory_locate: a copy to pageable memory and a wait for the device's own stream, in one. */
+    /* Goes with memory_locate: a copy to the host and a wait for the device's own stream, in one. */
     coload_status (*memory_read)(void *device, void *to, const void *from, size_t size);
 
     coload_status (*stream_create)(void *device, void **out_stream);
@@ -122,8 +122,8 @@ typedef struct coload_backend {
     coload_status (*stream_wait_event)(void *device, void *stream, void *event);
     coload_status (*stream_call)(void *device, void *stream, void (*function)(void *data), void *data);
 
-    /* An event that was never recorded has happened. */
-    coload_status (*event_create)(void *device, void **out_event);
+    /* An event that was never recorded has happened. One that is not `timed` may be cheaper. */
+    coload_status (*event_create)(void *device, bool timed, void **out_event);
     /* Queued work may still refer to the event. */
     void (*event_destroy)(void *device, void *event);
     coload_status (*event_record)(void *device, void *event, void *stream);

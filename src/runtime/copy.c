@@ -28,11 +28,6 @@ coload_status coload_memory_copy(coload_device *device, void *to, const void *fr
     COLOAD_REQUIRE(device);
     if (coload_staging_copy(device, to, from, size))
         return COLOAD_OK;
-    const coload_backend *backend = device->backend;
-    if (backend->memory_locate && to && from && size > 0 &&
-        backend->memory_locate(device->handle, to) == COLOAD_PLACE_PAGEABLE &&
-        backend->memory_locate(device->handle, from) == COLOAD_PLACE_DEVICE)
-        return backend->memory_read(device->handle, to, from, size);
     COLOAD_TRY(coload_memory_copy_async(&device->own_stream, to, from, size));
     return coload_stream_wait(&device->own_stream);
 }

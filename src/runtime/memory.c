@@ -179,7 +179,7 @@ static coload_status record_event(allocation *block) {
     if (block->event_recorded)
         return COLOAD_OK;
     if (!block->event)
-        COLOAD_TRY(device->backend->event_create(device->handle, &block->event));
+        COLOAD_TRY(device->backend->event_create(device->handle, false, &block->event));
     COLOAD_TRY(device->backend->event_record(device->handle, block->event, block->freed_on->handle));
     block->event_recorded = true;
     return COLOAD_OK;

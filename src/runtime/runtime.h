@@ -40,7 +40,7 @@ struct coload_device {
 
     coload_memory memory;
     pthread_mutex_t staging_lock;
-    struct coload_lane *lanes; /* see staging.c */
+    struct coload_staging *staging;
 };
 
 struct coload_kernel {
@@ -76,7 +76,7 @@ void coload_memory_free_all(coload_device *device);
 /* Lets the memory that was freed on a stream outlive the stream. */
 void coload_memory_forget_stream(const coload_stream *stream);
 
-/* Makes a blocking copy with several threads, where that is faster. False if it is not, or if anything
+/* Makes a blocking copy through pinned memory, where that is faster. False if it is not, or if anything
  * failed: the plain copy then does the job, or says what is wrong. */
 bool coload_staging_copy(coload_device *device, void *to, const void *from, size_t size);
 void coload_staging_close(coload_device *device);

@@ -1,7 +1,9 @@
-/* Large copies between ordinary host memory and a GPU. A driver moves such memory through a pinned buffer on
- * the calling thread, at the speed of one memcpy. Here several threads do: each has a lane of two pinned
- * slots and a stream, takes the next chunk of the copy, and fills or empties one slot while the device works
- * on the other. The lanes are kept for the next copy, and the threads are not. */
+/* Blocking copies between ordinary host memory and a GPU. A driver moves such memory through a pinned buffer
+ * on the calling thread, at the speed of one memcpy. Here several threads move a large copy: each has a lane
+ * of two pinned slots, takes the next chunk, and fills or empties one slot while the device works on the
+ * other. They share one stream, because a copy engine loses time whenever it turns to another. The lanes are
+ * kept for the next copy, and the threads are not. A small copy to the host is also quicker by way of a slot.
+ */
 #include "runtime/runtime.h"
 
 #include <sched.h>
@@ -10,29 +12,37 @@
 #include <string.h>
 
 enum {
-    MAX_LANES = 16,
-    SLOT_BYTES = 1 << 20,
+    MAX_LANES = 12,
+    SLOT_BYTES = 2 << 20,
+    FEWEST_CHUNKS = 32,
+    LARGEST_READ = 1 << 20,
     STACK_BYTES = 1 << 20, /* small enough for the C library to keep all the stacks between copies */
-    SMALLEST_COPY = 16 << 20,
+    SMALLEST_THREADED = 16 << 20,
     BYTES_PER_LANE = 4 << 20, /* less would not pay for starting the thread */
 };
 
 typedef struct staged_copy {
     char *to;
     const char *from;
-    size_t size;
+    size_t size, chunk_size;
+    void *stream;
     bool to_device;
     atomic_size_t next; /* the offset of the chunk to take next */
 } staged_copy;
 
-typedef struct coload_lane {
+typedef struct lane {
     coload_device *device;
-    void *slots, *stream, *events[2];
+    void *slots, *events[2];
     /* For the copy in hand. */
     staged_copy *copy;
     pthread_t thread;
     coload_status status;
 } lane;
+
+typedef struct coload_staging {
+    void *stream;
+    lane lanes[MAX_LANES];
+} coload_staging;
 
 /* The part of the copy that a slot holds; empty if `size` is zero. */
 typedef struct chunk {
@@ -44,25 +54,26 @@ static coload_status open_lane(lane *self) {
     void *device = self->device->handle;
     for (int slot = 0; slot < 2; slot++)
         if (!self->events[slot])
-            COLOAD_TRY(backend->event_create(device, &self->events[slot]));
-    if (!self->stream)
-        COLOAD_TRY(backend->stream_create(device, &self->stream));
+            COLOAD_TRY(backend->event_create(device, false, &self->events[slot]));
     return self->slots ? COLOAD_OK
                        : backend->memory_alloc(device, COLOAD_MEMORY_PINNED, 2 * SLOT_BYTES, &self->slots);
 }
 
 void coload_staging_close(coload_device *device) {
     const coload_backend *backend = device->backend;
-    for (lane *self = device->lanes; self && self < device->lanes + MAX_LANES; self++) {
+    coload_staging *staging = device->staging;
+    if (!staging)
+        return;
+    for (lane *self = staging->lanes; self < staging->lanes + MAX_LANES; self++) {
         for (int slot = 0; slot < 2; slot++)
             if (self->events[slot])
                 backend->event_destroy(device->handle, self->events[slot]);
-        if (self->stream)
-            backend->stream_destroy(device->handle, self->stream);
         if (self->slots)
             backend->memory_free(device->handle, COLOAD_MEMORY_PINNED, 2 * SLOT_BYTES, self->slots);
     }
-    free(device->lanes);
+    if (staging->stream)
+        backend->stream_destroy(device->handle, staging->stream);
+    free(staging);
 }
 
 static char *slot_bytes(const lane *self, int slot) {
@@ -73,17 +84,17 @@ static char *slot_bytes(const lane *self, int slot) {
 static coload_status begin_chunk(lane *self, int slot, chunk *out_chunk) {
     const coload_backend *backend = self->device->backend;
     staged_copy *copy = self->copy;
-    size_t offset = atomic_fetch_add(&copy->next, SLOT_BYTES);
-    *out_chunk = (chunk){offset, offset < copy->size ? COLOAD_MIN(copy->size - offset, SLOT_BYTES) : 0};
+    size_t offset = atomic_fetch_add(&copy->next, copy->chunk_size);
+    *out_chunk = (chunk){offset, offset < copy->size ? COLOAD_MIN(copy->size - offset, copy->chunk_size) : 0};
     if (out_chunk->size == 0)
         return COLOAD_OK;
     char *bytes = slot_bytes(self, slot);
     if (copy->to_device)
         memcpy(bytes, copy->from + offset, out_chunk->size);
-    COLOAD_TRY(backend->memory_copy(self->device->handle, self->stream,
+    COLOAD_TRY(backend->memory_copy(self->device->handle, copy->stream,
                                     copy->to_device ? copy->to + offset : bytes,
                                     copy->to_device ? bytes : copy->from + offset, out_chunk->size));
-    return backend->event_record(self->device->handle, self->events[slot], self->stream);
+    return backend->event_record(self->device->handle, self->events[slot], copy->stream);
 }
 
 static coload_status end_chunk(lane *self, int slot, chunk held) {
@@ -110,7 +121,7 @@ static void *run_lane(void *argument) {
     lane *self = argument;
     self->status = copy_chunks(self);
     if (self->status != COLOAD_OK)
-        self->device->backend->stream_wait(self->device->handle, self->stream);
+        self->device->backend->stream_wait(self->device->handle, self->copy->stream);
     return NULL;
 }
 
@@ -144,19 +155,19 @@ static bool run_lanes(lane *lanes, size_t count, staged_copy *copy) {
 
 static size_t lanes_for(size_t size) {
     cpu_set_t allowed;
-    if (size < SMALLEST_COPY || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    if (size < SMALLEST_THREADED || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return 0;
     return COLOAD_MIN(COLOAD_MIN(size / BYTES_PER_LANE, MAX_LANES), (size_t)CPU_COUNT(&allowed));
 }
 
 /* The caller holds the lock. Returns how many are ready. */
 static size_t open_lanes(coload_device *device, size_t wanted) {
-    if (!device->lanes)
-        device->lanes = calloc(MAX_LANES, sizeof *device->lanes);
+    if (!device->staging)
+        device->staging = calloc(1, sizeof *device->staging);
     size_t count = 0;
-    for (; device->lanes && count < wanted; count++) {
-        device->lanes[count].device = device;
-        if (open_lane(&device->lanes[count]) != COLOAD_OK)
+    for (; device->staging && count < wanted; count++) {
+        device->staging->lanes[count].device = device;
+        if (open_lane(&device->staging->lanes[count]) != COLOAD_OK)
             break;
     }
     return count;
@@ -169,19 +180,48 @@ static coload_place locate(const coload_device *device, const char *start, size_
                                                                                      : COLOAD_PLACE_OTHER;
 }
 
-bool coload_staging_copy(coload_device *device, void *to, const void *from, size_t size) {
-    size_t wanted = device->backend->memory_locate && to && from ? lanes_for(size) : 0;
-    if (wanted < 2)
-        return false;
+static bool copy_by_threads(coload_device *device, void *to, const void *from, size_t size, size_t wanted) {
     coload_place to_place = locate(device, to, size), from_place = locate(device, from, size);
-    if (to_place == COLOAD_PLACE_OTHER || from_place == COLOAD_PLACE_OTHER || to_place == from_place)
+    if (to_place == COLOAD_PLACE_OTHER || from_place == COLOAD_PLACE_OTHER || to_place == from_place ||
+        coload_stream_wait(&device->own_stream) != COLOAD_OK)
         return false;
-    if (coload_stream_wait(&device->own_stream) != COLOAD_OK ||
-        pthread_mutex_trylock(&device->staging_lock) != 0)
-        return false;
-    staged_copy copy = {.to = to, .from = from, .size = size, .to_device = to_place == COLOAD_PLACE_DEVICE};
+    staged_copy copy = {.to = to,
+                        .from = from,
+                        .size = size,
+                        .chunk_size = COLOAD_MIN(coload_align_up(size / FEWEST_CHUNKS, 4096), SLOT_BYTES),
+                        .to_device = to_place == COLOAD_PLACE_DEVICE};
+    pthread_mutex_lock(&device->staging_lock);
     size_t count = open_lanes(device, wanted);
-    bool copied = count >= 2 && run_lanes(device->lanes, count, &copy);
+    if (count >= 2 && !device->staging->stream &&
+        device->backend->stream_create(device->handle, &copy.stream) == COLOAD_OK)
+        device->staging->stream = copy.stream;
+    copy.stream = count >= 2 ? device->staging->stream : NULL;
+    bool copied = copy.stream && run_lanes(device->staging->lanes, count, &copy);
     pthread_mutex_unlock(&device->staging_lock);
     return copied;
+}
+
+static bool read_through_slot(coload_device *device, void *to, const void *from, size_t size) {
+    if (size > LARGEST_READ || pthread_mutex_trylock(&device->staging_lock) != 0)
+        return false;
+    void *slot = open_lanes(device, 1) ? device->staging->lanes[0].slots : NULL;
+    bool copied = slot && device->backend->memory_read(device->handle, slot, from, size) == COLOAD_OK;
+    if (copied)
+        memcpy(to, slot, size);
+    pthread_mutex_unlock(&device->staging_lock);
+    return copied;
+}
+
+bool coload_staging_copy(coload_device *device, void *to, const void *from, size_t size) {
+    const coload_backend *backend = device->backend;
+    if (!backend->memory_locate || !to || !from || size == 0)
+        return false;
+    size_t wanted = lanes_for(size);
+    if (wanted >= 2)
+        return copy_by_threads(device, to, from, size, wanted);
+    if (backend->memory_locate(device->handle, to) != COLOAD_PLACE_PAGEABLE ||
+        backend->memory_locate(device->handle, from) != COLOAD_PLACE_DEVICE)
+        return false;
+    return read_through_slot(device, to, from, size) ||
+           backend->memory_read(device->handle, to, from, size) == COLOAD_OK;
 }

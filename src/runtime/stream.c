@@ -88,7 +88,7 @@ coload_status coload_event_create(coload_device *device, coload_event **out_even
     coload_event *event = calloc(1, sizeof *event);
     if (!event)
         return coload_fail_memory();
-    coload_status status = device->backend->event_create(device->handle, &event->handle);
+    coload_status status = device->backend->event_create(device->handle, true, &event->handle);
     if (status != COLOAD_OK) {
         free(event);
         return status;

@@ -228,8 +228,9 @@ static coload_status stream_call(void *device, void *stream, void (*function)(vo
     return coload_cpu_enqueue_call(stream_of(device, stream), function, data);
 }
 
-static coload_status event_create(void *device, void **out_event) {
+static coload_status event_create(void *device, bool timed, void **out_event) {
     (void)device;
+    (void)timed;
     cpu_event *event;
     coload_status status = coload_cpu_event_create(&event);
     *out_event = event;

@@ -204,7 +204,7 @@ coload_status coload_gpu_stream_wait(void *device, void *stream);
 coload_status coload_gpu_stream_query(void *device, void *stream);
 coload_status coload_gpu_stream_wait_event(void *device, void *stream, void *event);
 coload_status coload_gpu_stream_call(void *device, void *stream, void (*function)(void *data), void *data);
-coload_status coload_gpu_event_create(void *device, void **out_event);
+coload_status coload_gpu_event_create(void *device, bool timed, void **out_event);
 void coload_gpu_event_destroy(void *device, void *event);
 coload_status coload_gpu_event_record(void *device, void *event, void *stream);
 coload_status coload_gpu_event_wait(void *device, void *event);

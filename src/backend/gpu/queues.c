@@ -81,8 +81,9 @@ coload_status coload_gpu_stream_call(void *device, void *stream, void (*function
     return status;
 }
 
-coload_status coload_gpu_event_create(void *device, void **out_event) {
-    COLOAD_GPU_RETURN(device, call->event_create(out_event, 0), "create an event");
+coload_status coload_gpu_event_create(void *device, bool timed, void **out_event) {
+    COLOAD_GPU_RETURN(device, call->event_create(out_event, timed ? 0 : GPU_EVENT_UNTIMED),
+                      "create an event");
 }
 
 void coload_gpu_event_destroy(void *device, void *event) {
