@@ -15,7 +15,8 @@ typedef struct compilation {
     ir_plans plans;
 } compilation;
 
-static void lower_and_prepare(void *context) {
+static void lower_and_prepare(coload_arena *arena, void *context) {
+    (void)arena;
     compilation *c = context;
     if (c->job->image->amd)
         coload_amd_lower(&c->program, c->job->image, c->job->kernel);
@@ -38,7 +39,7 @@ static void dump_plans(const compilation *c) {
 }
 
 static coload_status compile(compilation *c, coload_code **out_code) {
-    COLOAD_TRY(coload_ir_attempt(c->program.arena, lower_and_prepare, c));
+    COLOAD_TRY(coload_arena_attempt(c->program.arena, lower_and_prepare, c));
     if (c->job->dump)
         dump_plans(c);
     COLOAD_TRY(coload_llvm_compile(&c->program, &c->plans, c->job, out_code));

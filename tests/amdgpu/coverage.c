@@ -100,7 +100,8 @@ static void sweep(survey *s, amd_decoder *decoder, const encoding *e, unsigned p
     }
 }
 
-static void take_survey(void *context) {
+static void take_survey(coload_arena *arena, void *context) {
+    (void)arena;
     survey *s = context;
     for (unsigned i = 0; i < TEST_PROCESSORS; i++) {
         const amd_processor *processor = coload_amd_find_processor(coload_test_processors[i]);
@@ -168,7 +169,7 @@ int main(int argc, char **argv) {
         printf("skipped: the tables list the instructions that LLVM %d knows\n", DOCUMENTED_LLVM);
         return SKIPPED;
     }
-    if (!generated || coload_ir_attempt(&s.arena, take_survey, &s) != COLOAD_OK) {
+    if (!generated || coload_arena_attempt(&s.arena, take_survey, &s) != COLOAD_OK) {
         fprintf(stderr, "%s\n", generated ? coload_last_error() : "the page has lost its marker");
         return 1;
     }

@@ -41,7 +41,8 @@ static size_t lower_block(amd_frame *frame, ir_builder *b) {
     }
 }
 
-static void explore(void *context) {
+static void explore(coload_arena *arena, void *context) {
+    (void)arena;
     amd_frame *frame = context;
     frame->here.instance = coload_amd_new_instance(frame, coload_amd_explore(&frame->code, frame->entry));
 }
@@ -49,16 +50,14 @@ static void explore(void *context) {
 /* The decoder is not in the arena, so failures come back here to close it. */
 static void decode(amd_frame *frame) {
     coload_arena *arena = frame->program->arena;
-    jmp_buf *outer = arena->escape;
     coload_status status =
         coload_amd_decoder_open(frame->processor, frame->program->wave_size, &frame->code.decoder);
     if (status == COLOAD_OK) {
-        status = coload_ir_attempt(arena, explore, frame);
+        status = coload_arena_attempt(arena, explore, frame);
         coload_amd_decoder_close(&frame->code.decoder);
     }
-    arena->escape = outer;
     if (status != COLOAD_OK)
-        longjmp(*outer, (int)status);
+        longjmp(*arena->escape, (int)status);
 }
 
 void coload_amd_lower(ir_program *program, const struct coload_image_contents *image, size_t kernel) {
@@ -76,7 +75,8 @@ void coload_amd_lower(ir_program *program, const struct coload_image_contents *i
         .processor = processor,
         .code = {.arena = program->arena, .image = image, .generation = processor->generation},
     };
-    program->whole_waves = true;
+    program->whole_waves = program->lockstep = true;
+    program->most_alignment = 4;
     program->lift = coload_amd_lift;
     program->front_end = frame;
     coload_amd_describe(frame);

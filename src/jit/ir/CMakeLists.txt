@@ -1,4 +1,5 @@
 coload_layer(coload_jit_ir
+    advance.c
     analyze.c
     assume.c
     build.c
@@ -8,6 +9,7 @@ coload_layer(coload_jit_ir
     helper.c
     ir.c
     local.c
+    merge.c
     passes.c
     print.c
     shape.c

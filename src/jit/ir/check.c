@@ -76,7 +76,7 @@ static unsigned required_alignment(const checker *c, const ir_value *access) {
     unsigned size = access_size(access);
     if (access->space == IR_LOCAL && program->may_misalign_local)
         return 1;
-    return program->whole_waves ? COLOAD_MIN(access->width / 8U, 4) : size & -size;
+    return program->most_alignment ? COLOAD_MIN(access->width / 8U, program->most_alignment) : size & -size;
 }
 
 static void report(checker *c, const ir_value *access, coload_suspicion suspicion, ir_value *lanes,
@@ -135,7 +135,7 @@ static void read_clock(checker *c) {
     c->tag = op(c, IR_OR, opk(c, IR_SHL, opk(c, IR_ADD, epoch, 1), COLOAD_TAG_EPOCH_SHIFT),
                 op(c, IR_OR, opk(c, IR_SHL, meetings, COLOAD_TAG_MEETINGS_SHIFT), thread));
     /* AMD's lanes run in step, and its compilers rely on that. */
-    unsigned reach = c->b.function->program->whole_waves ? 0 : c->lanes - 1;
+    unsigned reach = c->b.function->program->lockstep ? 0 : c->lanes - 1;
     c->lane_reach =
         coload_ir_select(&c->b, opk(c, IR_ULT, meetings, LAST_MEETING), word(c, reach), word(c, 0));
 }
@@ -266,7 +266,7 @@ static void check_access(checker *c, ir_value *access) {
     for (unsigned i = 0; may_race && i < access->count; i++)
         check_race(c, access, i, active, opk(c, IR_ADD, offset, (uint64_t)i * (access->width / 8U)));
     coload_ir_put_value(c->b.block, access);
-    if (may_race && access->op == IR_STORE && !c->b.function->program->whole_waves)
+    if (may_race && access->op == IR_STORE && !c->b.function->program->lockstep)
         check_collision(c, access, active, offset);
 }
 

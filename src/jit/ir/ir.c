@@ -39,17 +39,6 @@ void coload_ir_fail(const ir_program *program, coload_status status, const char 
     longjmp(*program->arena->escape, (int)status);
 }
 
-coload_status coload_ir_attempt(coload_arena *arena, void (*step)(void *), void *context) {
-    jmp_buf escape;
-    int status = setjmp(escape);
-    if (status == 0) {
-        arena->escape = &escape;
-        step(context);
-    }
-    arena->escape = NULL;
-    return (coload_status)status;
-}
-
 static uint8_t *copy_widths(coload_arena *arena, const uint8_t *widths, uint32_t count) {
     uint8_t *copy = COLOAD_NEW(arena, uint8_t, count);
     if (count)

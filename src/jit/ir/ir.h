@@ -139,6 +139,8 @@ struct ir_program {
     uint32_t local_size;     /* bytes for each thread, a multiple of its alignment, which is at most 4096 */
     bool flushes;            /* every FLOAT operation takes subnormals as zero, and gives zero for them */
     bool may_misalign_local; /* an access to it need not be aligned to the size of its items */
+    bool lockstep; /* a wave's lanes may count on each instruction to finish in all before the next starts */
+    uint8_t most_alignment; /* that any access needs, in bytes; 0 if each needs that of its whole size */
     bool whole_waves; /* lanes beyond the block's last thread are active too; the code masks them itself */
     /* If set, builds the kernel's SSA form in place of coload_ir_build_ssa, and improves it. */
     void (*lift)(ir_function *kernel);
@@ -174,9 +176,6 @@ uint64_t coload_ir_fold(ir_op op, unsigned width, uint64_t x, uint64_t y, uint64
 /* Sets the error message and abandons the compilation. */
 _Noreturn void coload_ir_fail(const ir_program *program, coload_status status, const char *format, ...)
     COLOAD_PRINTF(3, 4);
-
-/* Runs a step with the arena's escape set, and returns the status with which it left. */
-coload_status coload_ir_attempt(coload_arena *arena, void (*step)(void *), void *context);
 
 /* ---- Functions, blocks and registers ---- */
 

@@ -11,6 +11,20 @@ static bool is_small(const ir_function *kernel) {
     return size < LARGE;
 }
 
+/* Analyzes the function, and runs the passes that go by shapes. */
+static ir_plan plan_function(ir_function *function) {
+    static bool (*const passes[])(const ir_plan *) = {coload_ir_merge_accesses, coload_ir_add_assumptions,
+                                                      coload_ir_separate_advances};
+    ir_plan plan = coload_ir_analyze(function);
+    for (size_t i = 0; i < COLOAD_COUNT(passes); i++) {
+        if (!passes[i](&plan))
+            continue;
+        coload_ir_remove_dead_code(function);
+        plan = coload_ir_analyze(function);
+    }
+    return plan;
+}
+
 ir_plans coload_ir_prepare(ir_program *program) {
     ir_plans plans = {.of = COLOAD_NEW(program->arena, ir_plan, program->function_count)};
     IR_FOR_FUNCTIONS (function, program) {
@@ -30,10 +44,7 @@ ir_plans coload_ir_prepare(ir_program *program) {
         coload_ir_remove_dead_code(function);
         coload_ir_remove_unseen_fixes(function);
         coload_ir_remove_dead_code(function);
-        plans.of[function->id] = coload_ir_analyze(function);
-        /* Where code masks its own lanes, the idle ones would spoil the test. */
-        if (!program->whole_waves && coload_ir_add_assumptions(&plans.of[function->id]))
-            plans.of[function->id] = coload_ir_analyze(function);
+        plans.of[function->id] = plan_function(function);
     }
     plans.sequential = coload_ir_find_waits(program, plans.of) && is_small(program->functions[0]);
     return plans;

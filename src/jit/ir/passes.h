@@ -114,6 +114,11 @@ static inline bool coload_ir_is_uniform(ir_shape shape) {
     return shape.groups == 1 && !shape.pattern && !shape.doubt;
 }
 
+/* Whether each lane's value is a constant. */
+static inline bool coload_ir_is_known(ir_shape shape, unsigned width) {
+    return shape.groups && shape.aligned >= width;
+}
+
 /* What the shape adds to the base in `lane`. Only the value's width of it counts. */
 static inline uint64_t coload_ir_lane_offset(ir_shape shape, unsigned lane) {
     return shape.bias + (shape.pattern ? shape.pattern[lane] : 0);
@@ -133,8 +138,11 @@ ir_block *coload_ir_next_block(const ir_plan *plan, const ir_block *from, ir_blo
 /* Whether lanes may be waiting at `block` while `running` runs. */
 bool coload_ir_is_waiting(const ir_plan *plan, const ir_block *running, const ir_block *block);
 
-/* ---- assume.c: true if the function has changed, and must be analyzed again. ---- */
+/* ---- merge.c, assume.c, advance.c: each is true if the function has changed, and must be analyzed again.
+ * ---- */
+bool coload_ir_merge_accesses(const ir_plan *plan);
 bool coload_ir_add_assumptions(const ir_plan *plan);
+bool coload_ir_separate_advances(const ir_plan *plan);
 
 /* ---- waits.c: finds polling loops and the places where a wave may be split. True if the kernel's waves
  * never wait for each other. ---- */

@@ -10,6 +10,8 @@ coload_layer(coload_jit_llvm
     llvm.c
     memory.c
     predicate.c
+    scatter.c
+    spans.c
     value.c
     wave.c
 )

@@ -67,7 +67,7 @@ static coload_status create_machine(session *s) {
     bool lowered = s->job->isa == COLOAD_ISA_AVX2 && strstr(features, "+avx512f");
     s->machine = LLVMCreateTargetMachine(target, TRIPLE, lowered ? "x86-64-v3" : cpu, lowered ? "" : features,
                                          LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
-    s->emitter.slow_gathers = strncmp(cpu, "znver", strlen("znver")) == 0;
+    s->emitter.slow_gathers = strncmp(cpu, "znver", strlen("znver")) == 0 && strcmp(cpu, "znver3") != 0;
     LLVMDisposeMessage(cpu);
     LLVMDisposeMessage(features);
     return s->machine ? COLOAD_OK : llvm_failure("describe this processor", NULL);
@@ -121,7 +121,8 @@ static void dump_assembly(session *s) {
     LLVMDisposeModule(copy);
 }
 
-static void emit_program(void *e) {
+static void emit_program(coload_arena *arena, void *e) {
+    (void)arena;
     coload_emit_program(e);
 }
 
@@ -131,7 +132,7 @@ static coload_status compile(session *s, coload_code **out_code) {
     LLVMSetModuleDataLayout(s->emitter.module, layout);
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(s->emitter.module, TRIPLE);
-    COLOAD_TRY(coload_ir_attempt(s->emitter.program->arena, emit_program, &s->emitter));
+    COLOAD_TRY(coload_arena_attempt(s->emitter.program->arena, emit_program, &s->emitter));
     COLOAD_TRY(optimize(s));
     if (s->job->dump)
         dump_assembly(s);

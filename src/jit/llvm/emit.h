@@ -104,8 +104,12 @@ LLVMValueRef coload_emit_permute(const emitter *e, LLVMValueRef vector, const ui
 LLVMValueRef coload_emit_slice(const emitter *e, LLVMValueRef vector, unsigned first, unsigned count);
 /* Joins a power of two of equal vectors. Overwrites `pieces`. */
 LLVMValueRef coload_emit_concat(const emitter *e, LLVMValueRef *pieces, unsigned count);
-/* Between a mask and a vector of predicates. */
-LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask);
+LLVMValueRef coload_emit_part_of_mask(const emitter *e, LLVMValueRef mask, unsigned first, unsigned count);
+/* A vector of 32- or 64-bit integers whose signs are the mask's bits. */
+LLVMValueRef coload_emit_signs(const emitter *e, LLVMValueRef mask, unsigned width);
+/* Between a mask and a vector of predicates. `width` is that of the elements that they will probably choose.
+ */
+LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned width);
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates);
 /* The lanes of `mask` from `value`, the others from `old`; both are wave-long. */
 LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef value, LLVMValueRef old);
@@ -119,6 +123,9 @@ LLVMValueRef coload_emit_intrinsic(const emitter *e, const char *name, LLVMTypeR
 LLVMValueRef coload_emit_call(const emitter *e, const char *name, LLVMValueRef *arguments, unsigned count);
 LLVMValueRef coload_emit_asm(const emitter *e, LLVMTypeRef result, const char *text, const char *constraints,
                              bool has_effects, LLVMValueRef *arguments, unsigned count);
+
+/* The same value, of which LLVM knows nothing. */
+LLVMValueRef coload_emit_hide(const emitter *e, LLVMValueRef scalar);
 
 /* A variable, which LLVM will keep in registers. */
 LLVMValueRef coload_emit_variable(emitter *e, LLVMTypeRef type, const char *name);
@@ -134,6 +141,9 @@ LLVMValueRef coload_emit_element(const emitter *e, LLVMValueRef pointer, LLVMVal
 /* Neither assumes any alignment. */
 LLVMValueRef coload_emit_load_from(const emitter *e, LLVMTypeRef type, LLVMValueRef pointer);
 void coload_emit_store_to(const emitter *e, LLVMValueRef pointer, LLVMValueRef value);
+/* One of LLVM's masked loads or, given `data`, stores. */
+LLVMValueRef coload_emit_masked(const emitter *e, const char *name, LLVMTypeRef type, LLVMValueRef data,
+                                LLVMValueRef address, LLVMValueRef predicates);
 /* Tells LLVM that a load always gives the same. */
 void coload_emit_mark_invariant(const emitter *e, LLVMValueRef load);
 /* Row `row` of the function's scratch memory. A row holds 64 bits for each lane, and the rows adjoin. */
@@ -191,7 +201,7 @@ LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *valu
 
 /* ---- integer.c, float.c: operations on scalars and vectors alike ---- */
 
-/* `width` is that of the result. */
+/* `width` is that of the result. A SELECT's predicate and a divisor may be scalars beside vectors. */
 LLVMValueRef coload_emit_integer(const emitter *e, ir_op op, unsigned width, const LLVMValueRef *operands);
 LLVMValueRef coload_emit_float(const emitter *e, const ir_value *value, const LLVMValueRef *operands);
 LLVMValueRef coload_emit_flush(const emitter *e, LLVMValueRef x);

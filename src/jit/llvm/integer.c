@@ -48,15 +48,31 @@ static LLVMValueRef high_product(const emitter *e, const recipe *how, const LLVM
         e, LLVMBuildLShr(e->builder, product, coload_emit_int_like(e, product, width), ""), width, false);
 }
 
-/* x86 divides no vectors of integers, but a double holds the quotient of 32-bit ones well enough. */
+static LLVMValueRef as_long_as(const emitter *e, LLVMValueRef model, LLVMValueRef value) {
+    unsigned length = coload_emit_length(model);
+    return length && !coload_emit_length(value) ? coload_emit_splat(e, value, length) : value;
+}
+
+static LLVMValueRef to_double(const emitter *e, bool is_signed, LLVMValueRef x) {
+    return LLVMBuildCast(e->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, x,
+                         coload_emit_type_like(x, coload_emit_float_type(e, 64)), "");
+}
+
+/* x86 divides no vectors of integers, but a double holds the quotient of 32-bit ones well enough. One divisor
+ * for all lanes becomes a factor. That is a little too large, so that rounding takes no whole quotient below
+ * its value, and by too little to carry any other quotient past a whole number. */
 static LLVMValueRef quotient(const emitter *e, bool is_signed, LLVMValueRef x, LLVMValueRef y) {
+    LLVMBuilderRef b = e->builder;
     if (!coload_emit_length(x) || coload_emit_width(x) > 32 || LLVMIsConstant(y))
-        return LLVMBuildBinOp(e->builder, is_signed ? LLVMSDiv : LLVMUDiv, x, y, "");
-    LLVMTypeRef real = coload_emit_type_like(x, coload_emit_float_type(e, 64));
-    LLVMOpcode to_real = is_signed ? LLVMSIToFP : LLVMUIToFP;
-    LLVMValueRef exact = LLVMBuildFDiv(e->builder, LLVMBuildCast(e->builder, to_real, x, real, ""),
-                                       LLVMBuildCast(e->builder, to_real, y, real, ""), "");
-    return LLVMBuildCast(e->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, exact, LLVMTypeOf(x), "");
+        return LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, as_long_as(e, x, y), "");
+    LLVMValueRef real = to_double(e, is_signed, x), divisor = to_double(e, is_signed, y);
+    if (coload_emit_length(y)) {
+        real = LLVMBuildFDiv(b, real, divisor, "");
+    } else {
+        LLVMValueRef factor = LLVMBuildFDiv(b, LLVMConstReal(LLVMTypeOf(divisor), 1 + 0x1p-40), divisor, "");
+        real = LLVMBuildFMul(b, real, as_long_as(e, x, factor), "");
+    }
+    return LLVMBuildCast(b, is_signed ? LLVMFPToSI : LLVMFPToUI, real, LLVMTypeOf(x), "");
 }
 
 static LLVMValueRef divide(const emitter *e, const recipe *how, const LLVMValueRef *in) {
@@ -69,7 +85,7 @@ static LLVMValueRef divide(const emitter *e, const recipe *how, const LLVMValueR
         LLVMBuildSelect(b, LLVMBuildOr(b, by_zero, negates, ""), coload_emit_int_like(e, y, 1), y, "");
     LLVMValueRef result = quotient(e, how->is_signed, x, safe);
     if (how->code == LLVMURem)
-        result = LLVMBuildSub(b, x, LLVMBuildMul(b, result, safe, ""), "");
+        result = LLVMBuildSub(b, x, LLVMBuildMul(b, result, as_long_as(e, x, safe), ""), "");
     else if (how->is_signed)
         result = LLVMBuildSelect(b, negates, LLVMBuildNeg(b, x, ""), result, "");
     return LLVMBuildSelect(b, by_zero, LLVMConstAllOnes(LLVMTypeOf(x)), result, "");

@@ -1,6 +1,7 @@
 /* Shorthand for LLVM's C API. Nothing here knows the wave IR. */
 #include "jit/llvm/emit.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <string.h>
 
 enum { MAX_ARGUMENTS = 16 };
@@ -138,26 +139,51 @@ LLVMValueRef coload_emit_concat(const emitter *e, LLVMValueRef *pieces, unsigned
     return pieces[0];
 }
 
-LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask) {
-    unsigned length = coload_emit_width(mask);
-    if (e->isa == COLOAD_ISA_AVX512 || length > 32)
-        return LLVMBuildBitCast(e->builder, mask, LLVMVectorType(coload_emit_int_type(e, 1), length), "");
-    /* Without mask registers LLVM would go by way of bytes. */
-    uint64_t bits[32];
-    for (unsigned i = 0; i < length; i++)
-        bits[i] = UINT64_C(1) << i;
-    LLVMValueRef copies = coload_emit_splat(e, coload_emit_resize(e, mask, 32, false), length);
-    return coload_emit_test(e, LLVMIntNE,
-                            LLVMBuildAnd(e->builder, copies, coload_emit_ints(e, 32, bits, length), ""), 0);
+LLVMValueRef coload_emit_part_of_mask(const emitter *e, LLVMValueRef mask, unsigned first, unsigned count) {
+    return coload_emit_resize(e, LLVMBuildLShr(e->builder, mask, coload_emit_int_like(e, mask, first), ""),
+                              count, false);
 }
 
+/* Without mask registers, the instructions that take a mask look at the sign of each element. */
+LLVMValueRef coload_emit_signs(const emitter *e, LLVMValueRef mask, unsigned width) {
+    unsigned length = coload_emit_width(mask), size = COLOAD_MIN(length, width);
+    uint64_t counts[COLOAD_MAX_LANES];
+    for (unsigned i = 0; i < size; i++)
+        counts[i] = width - 1 - i;
+    LLVMValueRef pieces[COLOAD_MAX_LANES / 32];
+    for (unsigned first = 0; first < length; first += size) {
+        LLVMValueRef bits =
+            coload_emit_resize(e, coload_emit_part_of_mask(e, mask, first, size), width, false);
+        pieces[first / size] = LLVMBuildShl(e->builder, coload_emit_splat(e, bits, size),
+                                            coload_emit_ints(e, width, counts, size), "");
+    }
+    return coload_emit_concat(e, pieces, length / size);
+}
+
+LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned width) {
+    if (e->isa == COLOAD_ISA_AVX512)
+        return LLVMBuildBitCast(e->builder, mask,
+                                LLVMVectorType(coload_emit_int_type(e, 1), coload_emit_width(mask)), "");
+    return coload_emit_test(e, LLVMIntSLT, coload_emit_signs(e, mask, COLOAD_MAX(width, 32)), 0);
+}
+
+/* On AVX2, LLVM would pack a whole wave's predicates into bytes first, which is a long chain of slow
+ * shuffles. */
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates) {
-    return LLVMBuildBitCast(e->builder, predicates, coload_emit_int_type(e, coload_emit_length(predicates)),
-                            "");
+    unsigned length = coload_emit_length(predicates), size = e->isa == COLOAD_ISA_AVX512 ? length : 8;
+    LLVMValueRef mask = coload_emit_int(e, length, 0);
+    for (unsigned first = 0; first < length; first += size) {
+        LLVMValueRef bits = LLVMBuildBitCast(e->builder, coload_emit_slice(e, predicates, first, size),
+                                             coload_emit_int_type(e, size), "");
+        bits = LLVMBuildShl(e->builder, coload_emit_resize(e, bits, length, false),
+                            coload_emit_int(e, length, first), "");
+        mask = LLVMBuildOr(e->builder, bits, mask, "");
+    }
+    return mask;
 }
 
 LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef value, LLVMValueRef old) {
-    return LLVMBuildSelect(e->builder, coload_emit_expand(e, mask), value,
+    return LLVMBuildSelect(e->builder, coload_emit_expand(e, mask, coload_emit_width(value)), value,
                            LLVMBuildBitCast(e->builder, old, LLVMTypeOf(value), ""), "");
 }
 
@@ -201,6 +227,10 @@ LLVMValueRef coload_emit_asm(const emitter *e, LLVMTypeRef result, const char *t
         LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, pure);
     }
     return call;
+}
+
+LLVMValueRef coload_emit_hide(const emitter *e, LLVMValueRef scalar) {
+    return coload_emit_asm(e, LLVMTypeOf(scalar), "", "=r,0", false, &scalar, 1);
 }
 
 /* ---- Memory ---- */
@@ -254,6 +284,22 @@ LLVMValueRef coload_emit_load_from(const emitter *e, LLVMTypeRef type, LLVMValue
 
 void coload_emit_store_to(const emitter *e, LLVMValueRef pointer, LLVMValueRef value) {
     LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), 1);
+}
+
+/* Before LLVM 22 the masked intrinsics took an alignment after the address. */
+LLVMValueRef coload_emit_masked(const emitter *e, const char *name, LLVMTypeRef type, LLVMValueRef data,
+                                LLVMValueRef address, LLVMValueRef predicates) {
+    LLVMValueRef arguments[4];
+    unsigned count = 0;
+    if (data)
+        arguments[count++] = data;
+    arguments[count++] = address;
+    if (LLVM_VERSION_MAJOR < 22)
+        arguments[count++] = coload_emit_int(e, 32, 1);
+    arguments[count++] = predicates;
+    if (!data)
+        arguments[count++] = LLVMConstNull(type);
+    return coload_emit_intrinsic(e, name, (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
 }
 
 static void set_metadata(const emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,

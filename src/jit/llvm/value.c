@@ -17,10 +17,6 @@ bool coload_emit_is_uniform(const emitter *e, const ir_value *value) {
     return coload_ir_is_uniform(coload_emit_shape(e, value));
 }
 
-static bool is_known(ir_shape shape, const ir_value *value) {
-    return shape.groups && shape.aligned >= value->width;
-}
-
 held coload_emit_hold(const emitter *e, const LLVMValueRef *parts, unsigned count) {
     held value = {.parts = COLOAD_NEW(e->program->arena, LLVMValueRef, count)};
     memcpy((void *)value.parts, (const void *)parts, count * sizeof(LLVMValueRef));
@@ -35,7 +31,7 @@ static uint64_t step_to(const emitter *e, ir_shape shape, unsigned lane) {
 
 LLVMValueRef coload_emit_scalar(const emitter *e, const ir_value *value, unsigned lane) {
     ir_shape shape = coload_emit_shape(e, value);
-    if (is_known(shape, value))
+    if (coload_ir_is_known(shape, value->width))
         return coload_emit_int(e, value->width, coload_ir_lane_offset(shape, lane));
     LLVMValueRef first = e->values[value->id].parts[lane / (e->lanes / shape.groups)];
     uint64_t step = step_to(e, shape, lane);
@@ -47,7 +43,7 @@ LLVMValueRef coload_emit_scalar(const emitter *e, const ir_value *value, unsigne
 /* The vector that the shape describes. */
 static LLVMValueRef model(const emitter *e, const ir_value *value) {
     ir_shape shape = coload_emit_shape(e, value);
-    bool known = is_known(shape, value);
+    bool known = coload_ir_is_known(shape, value->width);
     uint64_t steps[COLOAD_MAX_LANES], any = 0;
     for (unsigned lane = 0; lane < e->lanes; lane++)
         any |= steps[lane] = known ? coload_ir_lane_offset(shape, lane) : step_to(e, shape, lane);
@@ -55,7 +51,7 @@ static LLVMValueRef model(const emitter *e, const ir_value *value) {
         return coload_emit_ints(e, value->width, steps, e->lanes);
 
     if (value->width == 1)
-        return coload_emit_expand(e, coload_emit_mask_of(e, value));
+        return coload_emit_expand(e, coload_emit_mask_of(e, value), 32);
 
     const LLVMValueRef *parts = e->values[value->id].parts;
     LLVMValueRef pieces[IR_MAX_GROUPS];
@@ -163,13 +159,17 @@ static void track_doubt(emitter *e, const ir_value *value) {
         own->origin = source->origin;
 }
 
+static bool may_be_scalar(ir_op op, uint32_t operand) {
+    return op == IR_SELECT ? operand == 0 : operand == 1 && op >= IR_UDIV && op <= IR_SREM;
+}
+
 void coload_emit_computed(emitter *e, const ir_value *value) {
     ir_shape shape = coload_emit_shape(e, value);
-    if (is_known(shape, value))
+    if (coload_ir_is_known(shape, value->width))
         return;
     LLVMValueRef mask = value->width == 1 && !shape.groups ? coload_emit_scalar_predicate(e, value) : NULL;
     if (mask) {
-        e->values[value->id] = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask)}, 1);
+        e->values[value->id] = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask, 32)}, 1);
         e->values[value->id].mask = mask;
         return;
     }
@@ -179,8 +179,7 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
         LLVMValueRef operands[3] = {0};
         for (uint32_t i = 0; i < value->operand_count; i++) {
             const ir_value *operand = value->operands[i];
-            bool one_choice = value->op == IR_SELECT && i == 0 && coload_emit_is_uniform(e, operand);
-            operands[i] = shape.groups || one_choice
+            operands[i] = shape.groups || (may_be_scalar(value->op, i) && coload_emit_is_uniform(e, operand))
                               ? coload_emit_scalar(e, operand, part * (e->lanes / count))
                               : coload_emit_vector(e, operand);
         }
@@ -214,7 +213,7 @@ void coload_emit_assumption(emitter *e, const ir_value *value) {
 /* ---- Phis ---- */
 
 static unsigned part_count(ir_shape shape, const ir_value *phi) {
-    return is_known(shape, phi) ? 0 : COLOAD_MAX(shape.groups, 1);
+    return coload_ir_is_known(shape, phi->width) ? 0 : COLOAD_MAX(shape.groups, 1);
 }
 
 void coload_emit_declare_phi(emitter *e, const ir_value *phi) {

@@ -4,22 +4,9 @@
 
 #include <inttypes.h>
 
-/* Runs `step`, and returns the status with which it escapes from the arena, if it does. */
-static coload_status attempt(coload_arena *arena, void (*step)(coload_arena *arena, void *context),
-                             void *context) {
-    jmp_buf escape, *outer = arena->escape;
-    int status = setjmp(escape);
-    if (status == 0) {
-        arena->escape = &escape;
-        step(arena, context);
-    }
-    arena->escape = outer;
-    return (coload_status)status;
-}
-
 static coload_status attempt_in_scratch(void (*step)(coload_arena *arena, void *context), void *context) {
     coload_arena scratch = {0};
-    coload_status status = attempt(&scratch, step, context);
+    coload_status status = coload_arena_attempt(&scratch, step, context);
     coload_arena_free(&scratch);
     return status;
 }
@@ -160,7 +147,7 @@ static void read_contents(coload_arena *arena, void *context) {
 coload_status coload_ptx_read_contents(const coload_image *image, coload_arena *arena,
                                        coload_image_contents *out_contents) {
     *out_contents = (coload_image_contents){.image = image};
-    return attempt(arena, read_contents, out_contents);
+    return coload_arena_attempt(arena, read_contents, out_contents);
 }
 
 /* ---- For the CPU ---- */

@@ -1,0 +1,86 @@
+/* Accesses whose addresses follow no pattern: by the processor's gathers and scatters where those pay, and
+ * else lane by lane through scratch memory. */
+#include "jit/llvm/transfer.h"
+
+#include <stdio.h>
+
+/* Moves the items between their vectors and scratch memory, where each lane's are adjacent. */
+static void move_packed(emitter *e, transfer *t, LLVMValueRef buffer) {
+    patterned packed = {.groups = 1, .firsts = {buffer}};
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        packed.steps[lane] = (int64_t)lane * t->count * t->item_size;
+    LLVMValueRef mask = t->mask;
+    t->mask = NULL;
+    coload_emit_spans(e, t, &packed, t->item_size < 4 ? 32 : 16);
+    t->mask = mask;
+}
+
+/* Whether one instruction can move each lane's items as a word. AVX2 has no scatter. */
+static bool fits_instruction(const emitter *e, const transfer *t) {
+    unsigned size = t->count * t->item_size;
+    if ((size != 4 && size != 8) || (e->slow_gathers && t->access->space == IR_GENERIC))
+        return false;
+    return e->isa == COLOAD_ISA_AVX512 || !t->is_store;
+}
+
+/* LLVM's own gather is cut into scalar code for AVX2, on most processors. */
+static LLVMValueRef gather_by_registers(const emitter *e, scattered s, LLVMValueRef mask, unsigned width) {
+    if (s.scale > 8 || !coload_is_power_of_two(s.scale)) {
+        s.index = coload_emit_resize(e, s.index, 64, true);
+        s.index = LLVMBuildMul(e->builder, s.index, coload_emit_int_like(e, s.index, s.scale), "");
+        s.scale = 1;
+    }
+    unsigned index_width = coload_emit_width(s.index), size = 256 / COLOAD_MAX(width, index_width);
+    char name[48];
+    snprintf(name, sizeof name, "llvm.x86.avx2.gather.%c.%c.256", index_width == 32 ? 'd' : 'q',
+             width == 32 ? 'd' : 'q');
+    LLVMValueRef signs = coload_emit_signs(e, mask, width), pieces[COLOAD_MAX_LANES / 4];
+    for (unsigned first = 0; first < e->lanes; first += size) {
+        LLVMValueRef wanted = coload_emit_slice(e, signs, first, size);
+        LLVMValueRef arguments[] = {LLVMConstNull(LLVMTypeOf(wanted)), s.base,
+                                    coload_emit_slice(e, s.index, first, size), wanted,
+                                    coload_emit_int(e, 8, s.scale)};
+        pieces[first / size] = coload_emit_intrinsic(e, name, NULL, 0, arguments, COLOAD_COUNT(arguments));
+    }
+    return coload_emit_concat(e, pieces, e->lanes / size);
+}
+
+static void move_words(const emitter *e, transfer *t) {
+    scattered s = coload_emit_scattered(e, t->access);
+    LLVMValueRef words = NULL;
+    unsigned width = t->access->width, word_width = t->count * width;
+    for (unsigned i = 0; t->is_store && i < t->count; i++) {
+        LLVMValueRef item = coload_emit_resize(e, t->items[i], word_width, false);
+        item = LLVMBuildShl(e->builder, item, coload_emit_int_like(e, item, (uint64_t)i * width), "");
+        words = words ? LLVMBuildOr(e->builder, words, item, "") : item;
+    }
+    if (e->isa == COLOAD_ISA_AVX512)
+        words = coload_emit_masked(e, t->is_store ? "llvm.masked.scatter" : "llvm.masked.gather",
+                                   coload_emit_wave_type(e, word_width), words,
+                                   coload_emit_element(e, s.base, s.index, s.scale),
+                                   coload_emit_expand(e, t->mask, word_width));
+    else
+        words = gather_by_registers(e, s, t->mask, word_width);
+    for (unsigned i = 0; !t->is_store && i < t->count; i++)
+        t->items[i] = coload_emit_resize(
+            e, LLVMBuildLShr(e->builder, words, coload_emit_int_like(e, words, (uint64_t)i * width), ""),
+            width, false);
+}
+
+void coload_emit_scatter(emitter *e, transfer *t) {
+    if (fits_instruction(e, t)) {
+        move_words(e, t);
+        return;
+    }
+    LLVMValueRef buffer = coload_emit_scratch(e, 1), address;
+    if (t->is_store)
+        move_packed(e, t, buffer);
+    lane_loop loop = coload_emit_for_addresses(e, t->access, t->mask, &address);
+    LLVMValueRef own = coload_emit_element(e, buffer, loop.lane, t->count * t->item_size);
+    coload_emit_store_to(
+        e, t->is_store ? address : own,
+        coload_emit_load_from(e, transfer_type(e, t, t->count), t->is_store ? own : address));
+    coload_emit_end_for(e, &loop, NULL);
+    if (!t->is_store)
+        move_packed(e, t, buffer);
+}

@@ -1,0 +1,39 @@
+/* A load or store of a whole wave, and the two means of making it. memory.c chooses between them. */
+#ifndef COLOAD_JIT_LLVM_TRANSFER_H
+#define COLOAD_JIT_LLVM_TRANSFER_H
+
+#include "jit/llvm/address.h"
+
+enum { CACHE_LINE = 64 };
+
+typedef struct transfer {
+    const ir_value *access;
+    bool is_store;
+    unsigned item_size, count;
+    bool prefetches;
+    LLVMValueRef mask;
+    LLVMValueRef items[IR_MAX_ITEMS]; /* wave-long: what is stored, or what was loaded */
+} transfer;
+
+static inline LLVMTypeRef transfer_type(const emitter *e, const transfer *t, unsigned count) {
+    return LLVMVectorType(coload_emit_int_type(e, t->access->width), count);
+}
+
+/* AVX2 masks nothing narrower than 32 bits, so such spans serve only when all lanes are active. */
+static inline bool transfer_can_mask(const emitter *e, const transfer *t) {
+    return e->isa == COLOAD_ISA_AVX512 || t->item_size >= 4;
+}
+
+/* ---- spans.c ---- */
+
+/* How many lanes should go to a span; 0 if spans would be no better than a gather. */
+unsigned coload_emit_choose_spans(const emitter *e, const transfer *t, const patterned *p);
+/* With no mask, all lanes take part. */
+void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes);
+
+/* ---- scatter.c ---- */
+
+/* Gathers or scatters, whatever the addresses are. */
+void coload_emit_scatter(emitter *e, transfer *t);
+
+#endif
