@@ -28,6 +28,7 @@
 
 enum {
     COLOAD_MAX_LANES = 64,
+    COLOAD_MAX_BLOCK_LANES = 1024,
     COLOAD_REQUEST_OPERANDS = 6,
     COLOAD_NAMED_BARRIERS = 16,
     /* Compiled code may read, and ignore, this many bytes on either side of shared memory. */
@@ -126,10 +127,15 @@ static inline uint64_t coload_function_address(size_t index) {
 typedef struct coload_code {
     uint32_t code_size, entry_offset;
     uint32_t wave_size;
+    uint32_t padding;    /* lanes after each row of the block, which are no threads and exit at once */
     uint32_t local_size; /* bytes for each thread */
     uint32_t sequential;
     uint32_t mxcsr;
 } coload_code;
+
+static inline uint32_t coload_block_lanes(const uint32_t block[3], uint32_t padding) {
+    return (block[0] + padding) * block[1] * block[2];
+}
 
 typedef enum coload_isa { COLOAD_ISA_AVX2, COLOAD_ISA_AVX512 } coload_isa;
 

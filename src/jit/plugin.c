@@ -15,13 +15,24 @@ typedef struct compilation {
     ir_plans plans;
 } compilation;
 
-static void lower_and_prepare(coload_arena *arena, void *context) {
-    (void)arena;
-    compilation *c = context;
-    if (c->job->image->amd)
-        coload_amd_lower(&c->program, c->job->image, c->job->kernel);
+static void lower(compilation *c, coload_arena *arena, uint32_t padding) {
+    const coload_compile_job *job = c->job;
+    c->program = (ir_program){.arena = arena,
+                              .block = {job->block[0], job->block[1], job->block[2]},
+                              .padding = padding,
+                              .checked = job->checked};
+    if (job->image->amd)
+        coload_amd_lower(&c->program, job->image, job->kernel);
     else
-        coload_ptx_lower(&c->program, c->job->image, c->job->kernel);
+        coload_ptx_lower(&c->program, job->image, job->kernel);
+}
+
+static void lower_and_prepare(coload_arena *arena, void *context) {
+    compilation *c = context;
+    lower(c, arena, 0);
+    uint32_t padding = coload_ir_choose_padding(&c->program);
+    if (padding)
+        lower(c, arena, padding);
     c->plans = coload_ir_prepare(&c->program);
 }
 
@@ -38,12 +49,13 @@ static void dump_plans(const compilation *c) {
     free(text);
 }
 
-static coload_status compile(compilation *c, coload_code **out_code) {
-    COLOAD_TRY(coload_arena_attempt(c->program.arena, lower_and_prepare, c));
+static coload_status compile(compilation *c, coload_arena *arena, coload_code **out_code) {
+    COLOAD_TRY(coload_arena_attempt(arena, lower_and_prepare, c));
     if (c->job->dump)
         dump_plans(c);
     COLOAD_TRY(coload_llvm_compile(&c->program, &c->plans, c->job, out_code));
     (*out_code)->wave_size = c->program.wave_size;
+    (*out_code)->padding = c->program.padding;
     (*out_code)->local_size = c->program.local_size;
     (*out_code)->sequential = c->plans.sequential;
     (*out_code)->mxcsr = c->program.flushes ? COLOAD_FLUSHING_MXCSR : COLOAD_DEFAULT_MXCSR;
@@ -52,12 +64,9 @@ static coload_status compile(compilation *c, coload_code **out_code) {
 
 coload_status coload_jit_compile(const coload_compile_job *job, coload_code **out_code, char **out_message) {
     coload_arena arena = {0};
-    compilation c = {.job = job,
-                     .program = {.arena = &arena,
-                                 .block = {job->block[0], job->block[1], job->block[2]},
-                                 .checked = job->checked}};
+    compilation c = {.job = job};
     *out_code = NULL;
-    coload_status status = compile(&c, out_code);
+    coload_status status = compile(&c, &arena, out_code);
     coload_arena_free(&arena);
     /* The plug-in has a copy of the base layer, and so a message of its own. */
     *out_message = status == COLOAD_OK ? NULL : strdup(coload_last_error());

@@ -126,7 +126,7 @@ bool coload_cpu_block_prepare(cpu_block *block, cpu_shift *shift) {
     const cpu_launch *launch = shift->launch;
     const cpu_program *program = launch->program;
     uint32_t wave_size = program->code.wave_size;
-    uint32_t threads = program->block[0] * program->block[1] * program->block[2];
+    uint32_t threads = coload_block_lanes(program->block, program->code.padding);
     if (program->code.sequential)
         threads = COLOAD_MIN(threads, wave_size);
     uint32_t count = (threads + wave_size - 1) / wave_size;
@@ -189,9 +189,10 @@ void coload_cpu_thread_index(const cpu_block *block, const coload_wave *wave, ui
                              uint32_t out_id[3]) {
     const cpu_program *program = block->shift->launch->program;
     uint32_t thread = wave->index * program->code.wave_size + (uint32_t)lane;
-    out_id[0] = thread % program->block[0];
-    out_id[1] = thread / program->block[0] % program->block[1];
-    out_id[2] = thread / program->block[0] / program->block[1];
+    uint32_t row = program->block[0] + program->code.padding;
+    out_id[0] = thread % row;
+    out_id[1] = thread / row % program->block[1];
+    out_id[2] = thread / row / program->block[1];
 }
 
 void coload_cpu_thread_fail(cpu_block *block, const coload_wave *wave, uint64_t lane, const char *format,

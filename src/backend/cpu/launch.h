@@ -9,7 +9,7 @@
 #include "backend/cpu/stream.h"
 
 enum {
-    CPU_MAX_BLOCK_THREADS = 1024,
+    CPU_MAX_BLOCK_THREADS = COLOAD_MAX_BLOCK_LANES,
     CPU_MAX_SHARED_BYTES = 227 * 1024,
 };
 

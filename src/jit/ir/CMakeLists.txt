@@ -12,6 +12,7 @@ coload_layer(coload_jit_ir
     merge.c
     passes.c
     print.c
+    rows.c
     shape.c
     simplify.c
     ssa.c

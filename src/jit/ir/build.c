@@ -86,30 +86,34 @@ ir_value *coload_ir_undef(ir_builder *b, unsigned width) {
 }
 
 ir_value *coload_ir_lane(ir_builder *b) {
+    b->function->program->names_lanes = true;
     return coload_ir_append(b, IR_LANE, 32, NULL, 0);
 }
 
 ir_value *coload_ir_special(ir_builder *b, ir_special which) {
-    const ir_program *program = b->function->program;
-    if (which == IR_WAVE_INDEX &&
-        program->block[0] * program->block[1] * program->block[2] <= program->wave_size)
+    ir_program *program = b->function->program;
+    program->names_lanes = program->names_lanes || which == IR_WAVE_INDEX;
+    if (which == IR_WAVE_INDEX && coload_block_lanes(program->block, program->padding) <= program->wave_size)
         return coload_ir_const(b, 32, 0);
     return with_imm(coload_ir_append(b, IR_SPECIAL, 32, NULL, 0), which);
 }
 
 ir_value *coload_ir_thread_index(ir_builder *b, unsigned axis) {
-    const ir_program *program = b->function->program;
+    ir_program *program = b->function->program;
     require(b, axis < 3, IR_SPECIAL);
+    uint32_t sizes[] = {program->block[0] + program->padding, program->block[1], program->block[2]};
     uint32_t inner = 1, outer = 1;
     for (unsigned i = 0; i < 3; i++) {
-        inner *= i < axis ? program->block[i] : 1;
-        outer *= i > axis ? program->block[i] : 1;
+        inner *= i < axis ? sizes[i] : 1;
+        outer *= i > axis ? sizes[i] : 1;
     }
-    if (program->block[axis] == 1)
+    if (sizes[axis] == 1)
         return coload_ir_const(b, 32, 0);
+    bool named_lanes = program->names_lanes;
     ir_value *first = coload_ir_opk(b, IR_MUL, coload_ir_special(b, IR_WAVE_INDEX), program->wave_size);
     ir_value *index = coload_ir_opk(b, IR_UDIV, coload_ir_op2(b, IR_ADD, first, coload_ir_lane(b)), inner);
-    return outer == 1 ? index : coload_ir_opk(b, IR_UREM, index, program->block[axis]);
+    program->names_lanes = named_lanes;
+    return outer == 1 ? index : coload_ir_opk(b, IR_UREM, index, sizes[axis]);
 }
 
 ir_value *coload_ir_base(ir_builder *b, ir_space space) {

@@ -133,7 +133,10 @@ struct ir_program {
     ir_function **functions; /* the kernel comes first, and has no parameters or results */
     uint32_t function_count;
     uint32_t block[3];
+    uint32_t padding; /* idle lanes after each row of the block */
     bool checked;
+    /* Set by the builder. */
+    bool names_lanes; /* the code asks for its lane or its wave */
     /* Set by the front end. */
     uint32_t wave_size;
     uint32_t local_size;     /* bytes for each thread, a multiple of its alignment, which is at most 4096 */

@@ -27,6 +27,8 @@ static ir_plan plan_function(ir_function *function) {
 
 ir_plans coload_ir_prepare(ir_program *program) {
     ir_plans plans = {.of = COLOAD_NEW(program->arena, ir_plan, program->function_count)};
+    if (program->padding)
+        coload_ir_end_padding(program->functions[0]);
     IR_FOR_FUNCTIONS (function, program) {
         coload_ir_structure(function);
         if (function->id == 0 && program->lift)

@@ -64,6 +64,12 @@ typedef struct ir_plans {
 
 ir_plans coload_ir_prepare(ir_program *program);
 
+/* ---- rows.c ---- */
+/* The `padding` with which the front end should build the program again, or 0. */
+uint32_t coload_ir_choose_padding(const ir_program *program);
+/* Makes those lanes exit first of all. */
+void coload_ir_end_padding(ir_function *kernel);
+
 /* ---- structure.c: makes every cycle a loop with one entry, and orders the blocks so that each loop, and
  * the blocks that each block dominates, are adjacent, and only latches branch backward. ---- */
 void coload_ir_structure(ir_function *function);

@@ -12,6 +12,7 @@ coload_layer(coload_jit_llvm
     predicate.c
     scatter.c
     spans.c
+    structs.c
     value.c
     wave.c
 )

@@ -102,7 +102,7 @@ LLVMValueRef coload_emit_splat(const emitter *e, LLVMValueRef scalar, unsigned c
 LLVMValueRef coload_emit_permute(const emitter *e, LLVMValueRef vector, const uint64_t *sources,
                                  unsigned count);
 LLVMValueRef coload_emit_slice(const emitter *e, LLVMValueRef vector, unsigned first, unsigned count);
-/* Joins a power of two of equal vectors. Overwrites `pieces`. */
+/* Joins equal vectors, and fills up with copies to a power of two of them. Overwrites `pieces`. */
 LLVMValueRef coload_emit_concat(const emitter *e, LLVMValueRef *pieces, unsigned count);
 LLVMValueRef coload_emit_part_of_mask(const emitter *e, LLVMValueRef mask, unsigned first, unsigned count);
 /* A vector of 32- or 64-bit integers whose signs are the mask's bits. */
@@ -144,6 +144,7 @@ void coload_emit_store_to(const emitter *e, LLVMValueRef pointer, LLVMValueRef v
 /* One of LLVM's masked loads or, given `data`, stores. */
 LLVMValueRef coload_emit_masked(const emitter *e, const char *name, LLVMTypeRef type, LLVMValueRef data,
                                 LLVMValueRef address, LLVMValueRef predicates);
+void coload_emit_prefetch(const emitter *e, LLVMValueRef pointer);
 /* Tells LLVM that a load always gives the same. */
 void coload_emit_mark_invariant(const emitter *e, LLVMValueRef load);
 /* Row `row` of the function's scratch memory. A row holds 64 bits for each lane, and the rows adjoin. */

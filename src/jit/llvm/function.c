@@ -293,8 +293,8 @@ static void emit_blocks(emitter *e, LLVMValueRef lanes) {
 }
 
 static void emit_kernel(emitter *e) {
-    const uint32_t *block = e->program->block;
-    uint32_t threads = block[0] * block[1] * block[2], last_wave = (threads - 1) / e->lanes;
+    uint32_t threads = coload_block_lanes(e->program->block, e->program->padding),
+             last_wave = (threads - 1) / e->lanes;
     if (e->program->whole_waves)
         threads = (last_wave + 1) * e->lanes;
     LLVMValueRef index = coload_emit_variable(e, coload_emit_int_type(e, 32), "wave_index");

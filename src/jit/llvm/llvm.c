@@ -128,13 +128,14 @@ LLVMValueRef coload_emit_slice(const emitter *e, LLVMValueRef vector, unsigned f
 }
 
 LLVMValueRef coload_emit_concat(const emitter *e, LLVMValueRef *pieces, unsigned count) {
-    for (; count > 1; count /= 2) {
+    for (; count > 1; count = (count + 1) / 2) {
         uint64_t sources[MAX_LENGTH];
         unsigned length = 2 * coload_emit_length(pieces[0]);
         count_from(sources, 0, length);
         LLVMValueRef both = coload_emit_ints(e, 32, sources, length);
-        for (size_t i = 0; i < count / 2; i++)
-            pieces[i] = LLVMBuildShuffleVector(e->builder, pieces[2 * i], pieces[2 * i + 1], both, "");
+        for (unsigned i = 0; i < count; i += 2)
+            pieces[i / 2] =
+                LLVMBuildShuffleVector(e->builder, pieces[i], pieces[COLOAD_MIN(i + 1, count - 1)], both, "");
     }
     return pieces[0];
 }
@@ -167,19 +168,9 @@ LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned wi
     return coload_emit_test(e, LLVMIntSLT, coload_emit_signs(e, mask, COLOAD_MAX(width, 32)), 0);
 }
 
-/* On AVX2, LLVM would pack a whole wave's predicates into bytes first, which is a long chain of slow
- * shuffles. */
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates) {
-    unsigned length = coload_emit_length(predicates), size = e->isa == COLOAD_ISA_AVX512 ? length : 8;
-    LLVMValueRef mask = coload_emit_int(e, length, 0);
-    for (unsigned first = 0; first < length; first += size) {
-        LLVMValueRef bits = LLVMBuildBitCast(e->builder, coload_emit_slice(e, predicates, first, size),
-                                             coload_emit_int_type(e, size), "");
-        bits = LLVMBuildShl(e->builder, coload_emit_resize(e, bits, length, false),
-                            coload_emit_int(e, length, first), "");
-        mask = LLVMBuildOr(e->builder, bits, mask, "");
-    }
-    return mask;
+    return LLVMBuildBitCast(e->builder, predicates, coload_emit_int_type(e, coload_emit_length(predicates)),
+                            "");
 }
 
 LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef value, LLVMValueRef old) {
@@ -300,6 +291,13 @@ LLVMValueRef coload_emit_masked(const emitter *e, const char *name, LLVMTypeRef 
     if (!data)
         arguments[count++] = LLVMConstNull(type);
     return coload_emit_intrinsic(e, name, (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, arguments, count);
+}
+
+void coload_emit_prefetch(const emitter *e, LLVMValueRef pointer) {
+    enum { FOR_READING = 0, ALL_LEVELS = 3, DATA = 1 };
+    LLVMValueRef arguments[] = {pointer, coload_emit_int(e, 32, FOR_READING),
+                                coload_emit_int(e, 32, ALL_LEVELS), coload_emit_int(e, 32, DATA)};
+    coload_emit_call(e, "llvm.prefetch", arguments, COLOAD_COUNT(arguments));
 }
 
 static void set_metadata(const emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,

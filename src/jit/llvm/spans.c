@@ -8,6 +8,7 @@ enum {
     REGISTER_SIZE = 64, /* the unit of cost, in bytes */
     MAX_WASTE = 4,      /* a span may be this many times the size of its data */
     MAX_SPAN_LANES = 32,
+    MAX_PIECES = MAX_LENGTH * 8 / REGISTER_SIZE,
     PREFETCH_DISTANCE = 3072, /* in bytes */
 };
 
@@ -77,30 +78,44 @@ unsigned coload_emit_choose_spans(const emitter *e, const transfer *t, const pat
     return best;
 }
 
-/* The span's length as a whole number of registers, or a power of two below that. */
-static unsigned padded_length(const span *s, const transfer *t) {
-    unsigned unit = REGISTER_SIZE / t->item_size;
-    while (unit / 2 >= s->length && unit > 1)
-        unit /= 2;
-    return (unsigned)coload_align_up(s->length, unit);
+/* LLVM takes a vector apart item by item unless its length is a power of two. So a span is moved in pieces of
+ * this many items, of which the last may reach beyond it. */
+static unsigned piece_length(const span *s, const transfer *t) {
+    unsigned length = REGISTER_SIZE / t->item_size;
+    while (length / 2 >= s->length && length > 1)
+        length /= 2;
+    return coload_is_power_of_two(s->length) ? s->length : length;
 }
 
-/* For each item of the span, whether an active lane uses it. */
-static LLVMValueRef items_in_use(const emitter *e, const transfer *t, const span *s, unsigned length) {
+static unsigned padded_length(const span *s, const transfer *t) {
+    return (unsigned)coload_align_up(s->length, piece_length(s, t));
+}
+
+static bool is_in_order(const span *s) {
+    bool in_order = s->length == s->lanes;
+    for (unsigned i = 0; in_order && i < s->length; i++)
+        in_order = s->users[i] == UINT64_C(1) << i;
+    return in_order;
+}
+
+static LLVMValueRef active_in(const emitter *e, const transfer *t, const span *s) {
+    return coload_emit_part_of_mask(e, t->mask, s->first_lane, s->lanes);
+}
+
+/* For each item of the piece that starts at `first`, whether an active lane uses it. */
+static LLVMValueRef items_in_use(const emitter *e, const transfer *t, const span *s, unsigned first) {
     LLVMValueRef mask = t->mask;
     /* LLVM 22 can loop for ever over a store of bytes whose mask it finds to be constant, so hide that. */
     if (t->is_store && t->item_size == 1)
         mask = coload_emit_hide(e, mask);
     LLVMValueRef active = coload_emit_part_of_mask(e, mask, s->first_lane, s->lanes);
-    bool in_order = length == s->lanes;
-    for (unsigned i = 0; in_order && i < length; i++)
-        in_order = s->users[i] == UINT64_C(1) << i;
-    if (in_order)
+    if (is_in_order(s))
         return coload_emit_expand(e, active, t->access->width);
-    unsigned width = e->isa == COLOAD_ISA_AVX512 ? 32 : t->access->width;
+    unsigned width = e->isa == COLOAD_ISA_AVX512 ? 32 : t->access->width, length = piece_length(s, t);
     LLVMValueRef copies = coload_emit_splat(e, coload_emit_resize(e, active, width, false), length);
     return coload_emit_test(
-        e, LLVMIntNE, LLVMBuildAnd(e->builder, copies, coload_emit_ints(e, width, s->users, length), ""), 0);
+        e, LLVMIntNE,
+        LLVMBuildAnd(e->builder, copies, coload_emit_ints(e, width, s->users + first, length), ""), 0);
 }
 
 /* Shared memory is padded, so a load near an active lane's address cannot fault. */
@@ -114,29 +129,119 @@ static bool is_surely_mapped(const transfer *t, const patterned *p, const span *
     return true;
 }
 
-static void load_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
-                      LLVMValueRef address, LLVMValueRef *out_items) {
-    unsigned length = t->mask ? padded_length(s, t) : s->length;
-    LLVMValueRef data = !t->mask || is_surely_mapped(t, p, s)
-                            ? coload_emit_load_from(e, transfer_type(e, t, length), address)
-                            : coload_emit_masked(e, "llvm.masked.load", transfer_type(e, t, length), NULL,
-                                                 address, items_in_use(e, t, s, length));
-    for (unsigned i = 0; i < t->count; i++) {
-        uint64_t sources[MAX_SPAN_LANES];
-        for (unsigned lane = 0; lane < s->lanes; lane++)
-            sources[lane] = place_in(s, t, p, lane) + i;
-        out_items[i] = coload_emit_permute(e, data, sources, s->lanes);
+/* ---- Between a span and memory. Its `data` is a vector that starts with its items. ---- */
+
+static LLVMValueRef piece_address(const emitter *e, const transfer *t, LLVMValueRef address, unsigned first) {
+    return coload_emit_offset(e, address, (int64_t)first * t->item_size);
+}
+
+/* Reads the first `length` items, or with none just those in use. */
+static LLVMValueRef read_span(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
+                              unsigned length) {
+    LLVMValueRef pieces[MAX_PIECES];
+    unsigned size = piece_length(s, t), count = 0;
+    for (unsigned first = 0; first < s->length; first += size) {
+        LLVMValueRef start = piece_address(e, t, address, first);
+        if (!length) {
+            pieces[count++] = coload_emit_masked(e, "llvm.masked.load", transfer_type(e, t, size), NULL,
+                                                 start, items_in_use(e, t, s, first));
+            continue;
+        }
+        /* A short last piece is read together with what precedes it, where there is enough. */
+        unsigned taken = COLOAD_MIN(size, length), early = first + taken - COLOAD_MIN(first + taken, length);
+        uint64_t sources[MAX_LENGTH];
+        for (unsigned i = 0; i < size; i++)
+            sources[i] = COLOAD_MIN(early + i, taken - 1);
+        LLVMValueRef piece =
+            coload_emit_load_from(e, transfer_type(e, t, taken), piece_address(e, t, address, first - early));
+        pieces[count++] = coload_emit_permute(e, piece, sources, size);
+    }
+    return coload_emit_concat(e, pieces, count);
+}
+
+static void write_all(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
+                      LLVMValueRef data) {
+    for (unsigned first = 0, size = piece_length(s, t); first < s->length; first += size) {
+        while (first + size > s->length)
+            size /= 2;
+        coload_emit_store_to(e, piece_address(e, t, address, first), coload_emit_slice(e, data, first, size));
     }
 }
 
-/* A point that no active lane wants is replaced by the wave's own state. */
+/* With `writes_back`, the other items are written too, as they were. */
+static void write_in_use(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
+                         LLVMValueRef data, bool writes_back) {
+    /* LLVM would turn that into a masked store again, if it saw that the addresses are the same. */
+    LLVMValueRef same = writes_back ? coload_emit_hide(e, address) : NULL;
+    for (unsigned first = 0, size = piece_length(s, t); first < s->length; first += size) {
+        LLVMValueRef piece = coload_emit_slice(e, data, first, size), in_use = items_in_use(e, t, s, first);
+        LLVMValueRef start = piece_address(e, t, address, first);
+        if (writes_back) {
+            LLVMValueRef old = coload_emit_load_from(e, LLVMTypeOf(piece), piece_address(e, t, same, first));
+            coload_emit_store_to(e, start, LLVMBuildSelect(e->builder, in_use, piece, old, ""));
+        } else {
+            coload_emit_masked(e, "llvm.masked.store", LLVMTypeOf(piece), piece, start, in_use);
+        }
+    }
+}
+
+/* Starts code for the case that all of the span's lanes are active. Returns the block for the other case. */
+static LLVMBasicBlockRef if_all_active(const emitter *e, const transfer *t, const span *s) {
+    return coload_emit_if(e, coload_emit_test(e, LLVMIntEQ, active_in(e, t, s), UINT64_MAX), LIKELY, "all");
+}
+
+/* On AVX2 a test is cheaper than the masks of a shuffled span. */
+static LLVMValueRef load_data(const emitter *e, const transfer *t, const patterned *p, const span *s,
+                              LLVMValueRef address) {
+    if (!t->mask)
+        return read_span(e, t, s, address, s->length);
+    if (is_surely_mapped(t, p, s))
+        return read_span(e, t, s, address, padded_length(s, t));
+    if (e->isa == COLOAD_ISA_AVX512 || is_in_order(s))
+        return read_span(e, t, s, address, 0);
+    LLVMBasicBlockRef some = if_all_active(e, t, s), all = LLVMGetInsertBlock(e->builder),
+                      after = coload_emit_new_block(e, "");
+    LLVMValueRef data[2] = {read_span(e, t, s, address, s->length)};
+    LLVMBuildBr(e->builder, after);
+    LLVMPositionBuilderAtEnd(e->builder, some);
+    data[1] = read_span(e, t, s, address, 0);
+    coload_emit_end_if(e, after);
+    LLVMValueRef phi = LLVMBuildPhi(e->builder, LLVMTypeOf(data[0]), "");
+    LLVMAddIncoming(phi, data, (LLVMBasicBlockRef[]){all, some}, 2);
+    return phi;
+}
+
+/* Memory that no active lane wants is replaced by the wave's own state. */
 static LLVMValueRef point_address(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
     if (!t->mask)
         return address;
-    LLVMValueRef wanted =
-        coload_emit_test(e, LLVMIntNE, coload_emit_part_of_mask(e, t->mask, s->first_lane, s->lanes), 0);
+    LLVMValueRef wanted = coload_emit_test(e, LLVMIntNE, active_in(e, t, s), 0);
     return LLVMBuildSelect(e->builder, wanted, address, WAVE_FIELD(e, operands), "");
 }
+
+/* AMD's processors take ten times as long over a masked store of AVX2 as over a plain one. Shared memory
+ * belongs to this thread, so the items that stay may as well be written back. */
+static void store_data(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
+                       LLVMValueRef data) {
+    bool avoids_masks = e->isa != COLOAD_ISA_AVX512;
+    if (!t->mask) {
+        write_all(e, t, s, address, data);
+    } else if (avoids_masks && t->access->space == IR_SHARED &&
+               padded_length(s, t) * t->item_size <= COLOAD_REQUEST_OPERANDS * ROW_SIZE) {
+        write_in_use(e, t, s, point_address(e, t, s, address), data, true);
+    } else if (avoids_masks && !s->has_gaps) {
+        LLVMBasicBlockRef some = if_all_active(e, t, s), after = coload_emit_new_block(e, "");
+        write_all(e, t, s, address, data);
+        LLVMBuildBr(e->builder, after);
+        LLVMPositionBuilderAtEnd(e->builder, some);
+        write_in_use(e, t, s, address, data, false);
+        coload_emit_end_if(e, after);
+    } else {
+        write_in_use(e, t, s, address, data, false);
+    }
+}
+
+/* ---- Between a span and its lanes ---- */
 
 static void load_point(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
                        LLVMValueRef *out_items) {
@@ -151,7 +256,7 @@ static void load_point(const emitter *e, const transfer *t, const span *s, LLVMV
 static void store_point(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
     LLVMValueRef lane = coload_emit_int(e, 32, 0);
     if (t->mask) {
-        LLVMValueRef active = coload_emit_part_of_mask(e, t->mask, s->first_lane, s->lanes);
+        LLVMValueRef active = active_in(e, t, s);
         lane = coload_emit_first_lane(
             e, LLVMBuildOr(e->builder, active, coload_emit_int_like(e, active, UINT64_C(1) << (s->lanes - 1)),
                            ""));
@@ -163,62 +268,81 @@ static void store_point(const emitter *e, const transfer *t, const span *s, LLVM
     }
 }
 
-/* AMD's processors take ten times as long over a masked store of AVX2 as over a plain one. Shared memory
- * belongs to this thread, so the items that stay may as well be written back. */
-static void store_in_use(const emitter *e, const transfer *t, const span *s, LLVMValueRef address,
-                         LLVMValueRef data) {
-    unsigned length = coload_emit_length(data);
-    bool avoids_masks = e->isa != COLOAD_ISA_AVX512;
-    if (avoids_masks && t->access->space == IR_SHARED &&
-        length * t->item_size <= COLOAD_REQUEST_OPERANDS * ROW_SIZE) {
-        address = point_address(e, t, s, address);
-        LLVMValueRef old = coload_emit_load_from(e, LLVMTypeOf(data), coload_emit_hide(e, address));
-        coload_emit_store_to(e, address,
-                             LLVMBuildSelect(e->builder, items_in_use(e, t, s, length), data, old, ""));
+static bool is_of_structs(const emitter *e, const transfer *t, const patterned *p, const span *s) {
+    bool fits = coload_emit_shuffles_structs(e, t);
+    for (unsigned lane = 0; fits && lane < s->lanes; lane++)
+        fits = place_in(s, t, p, lane) == lane * t->count;
+    return fits;
+}
+
+static void split_structs(const emitter *e, const transfer *t, const span *s, LLVMValueRef data,
+                          LLVMValueRef *out_items) {
+    LLVMValueRef pieces[IR_MAX_ITEMS][MAX_SPAN_LANES / STRUCTS_AT_ONCE];
+    for (unsigned n = 0; n < s->lanes / STRUCTS_AT_ONCE; n++) {
+        LLVMValueRef registers[IR_MAX_ITEMS], fields[IR_MAX_ITEMS];
+        for (unsigned i = 0; i < t->count; i++)
+            registers[i] = coload_emit_slice(e, data, (n * t->count + i) * STRUCTS_AT_ONCE, STRUCTS_AT_ONCE);
+        coload_emit_to_fields(e, t->count, registers, fields);
+        for (unsigned i = 0; i < t->count; i++)
+            pieces[i][n] = fields[i];
+    }
+    for (unsigned i = 0; i < t->count; i++)
+        out_items[i] = coload_emit_concat(e, pieces[i], s->lanes / STRUCTS_AT_ONCE);
+}
+
+static LLVMValueRef join_structs(const emitter *e, const transfer *t, const span *s) {
+    LLVMValueRef registers[MAX_SPAN_LANES / STRUCTS_AT_ONCE * IR_MAX_ITEMS];
+    unsigned count = 0;
+    for (unsigned lane = s->first_lane; lane < s->first_lane + s->lanes; lane += STRUCTS_AT_ONCE) {
+        LLVMValueRef fields[IR_MAX_ITEMS];
+        for (unsigned i = 0; i < t->count; i++)
+            fields[i] = coload_emit_slice(e, t->items[i], lane, STRUCTS_AT_ONCE);
+        coload_emit_to_structs(e, t->count, fields, registers + count);
+        count += t->count;
+    }
+    return coload_emit_concat(e, registers, count);
+}
+
+static void load_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
+                      LLVMValueRef address, LLVMValueRef *out_items) {
+    LLVMValueRef data = load_data(e, t, p, s, address);
+    if (is_of_structs(e, t, p, s)) {
+        split_structs(e, t, s, data, out_items);
         return;
     }
-    LLVMBasicBlockRef after = coload_emit_new_block(e, "");
-    if (avoids_masks && !s->has_gaps) {
-        LLVMValueRef active = coload_emit_part_of_mask(e, t->mask, s->first_lane, s->lanes);
-        LLVMBasicBlockRef some =
-            coload_emit_if(e, coload_emit_test(e, LLVMIntEQ, active, UINT64_MAX), LIKELY, "all");
-        coload_emit_store_to(e, address, coload_emit_slice(e, data, 0, s->length));
-        LLVMBuildBr(e->builder, after);
-        LLVMPositionBuilderAtEnd(e->builder, some);
+    for (unsigned i = 0; i < t->count; i++) {
+        uint64_t sources[MAX_SPAN_LANES];
+        for (unsigned lane = 0; lane < s->lanes; lane++)
+            sources[lane] = place_in(s, t, p, lane) + i;
+        out_items[i] = coload_emit_permute(e, data, sources, s->lanes);
     }
-    coload_emit_masked(e, "llvm.masked.store", LLVMTypeOf(data), data, address,
-                       items_in_use(e, t, s, length));
-    coload_emit_end_if(e, after);
 }
 
 static void store_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
                        LLVMValueRef address) {
+    if (is_of_structs(e, t, p, s)) {
+        store_data(e, t, s, address, join_structs(e, t, s));
+        return;
+    }
     LLVMValueRef pieces[IR_MAX_ITEMS];
-    unsigned piece_count = 0, length = t->mask ? padded_length(s, t) : s->length;
-    for (; piece_count < t->count || !coload_is_power_of_two(piece_count); piece_count++)
-        pieces[piece_count] =
-            coload_emit_slice(e, t->items[piece_count < t->count ? piece_count : 0], s->first_lane, s->lanes);
     uint64_t sources[MAX_LENGTH] = {0};
-    for (unsigned lane = 0; lane < s->lanes; lane++)
-        for (unsigned i = 0; i < t->count; i++)
+    for (unsigned i = 0; i < t->count; i++) {
+        pieces[i] = coload_emit_slice(e, t->items[i], s->first_lane, s->lanes);
+        for (unsigned lane = 0; lane < s->lanes; lane++)
             sources[place_in(s, t, p, lane) + i] = (uint64_t)i * s->lanes + lane;
-    LLVMValueRef data = coload_emit_permute(e, coload_emit_concat(e, pieces, piece_count), sources, length);
-    if (t->mask)
-        store_in_use(e, t, s, address, data);
-    else
-        coload_emit_store_to(e, address, data);
+    }
+    unsigned length = 1;
+    while (length < s->length)
+        length *= 2;
+    store_data(e, t, s, address,
+               coload_emit_permute(e, coload_emit_concat(e, pieces, t->count), sources, length));
 }
 
 /* Later waves and blocks usually go on where this one stops. The processor notices that too late, because
  * a wave has few accesses in flight between the long stretches of other work. */
 static void prefetch_beyond(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
-    enum { FOR_READING = 0, ALL_LEVELS = 3, DATA = 1 };
-    for (unsigned at = 0; at < s->length * t->item_size; at += CACHE_LINE) {
-        LLVMValueRef arguments[] = {coload_emit_offset(e, address, PREFETCH_DISTANCE + at),
-                                    coload_emit_int(e, 32, FOR_READING), coload_emit_int(e, 32, ALL_LEVELS),
-                                    coload_emit_int(e, 32, DATA)};
-        coload_emit_call(e, "llvm.prefetch", arguments, COLOAD_COUNT(arguments));
-    }
+    for (unsigned at = 0; at < s->length * t->item_size; at += CACHE_LINE)
+        coload_emit_prefetch(e, coload_emit_offset(e, address, PREFETCH_DISTANCE + at));
 }
 
 void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes) {

@@ -31,6 +31,16 @@ unsigned coload_emit_choose_spans(const emitter *e, const transfer *t, const pat
 /* With no mask, all lanes take part. */
 void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes);
 
+/* ---- structs.c: `count` fields of eight structs fill `count` registers ---- */
+
+enum { STRUCTS_AT_ONCE = 8 };
+/* Whether the other two suit the access. */
+bool coload_emit_shuffles_structs(const emitter *e, const transfer *t);
+void coload_emit_to_fields(const emitter *e, unsigned count, const LLVMValueRef *registers,
+                           LLVMValueRef *out_fields);
+void coload_emit_to_structs(const emitter *e, unsigned count, const LLVMValueRef *fields,
+                            LLVMValueRef *out_registers);
+
 /* ---- scatter.c ---- */
 
 /* Gathers or scatters, whatever the addresses are. */
