@@ -178,6 +178,7 @@ class Expressions:
             (1, lambda: f"({a} {self.pick(*'/%')} {c})"),
             (1, lambda: f"({kind})(({signed}){a} {self.pick(*'/%')} {c})"),
             (2, lambda: f"{helper}_{kind}({a}, {b})"),
+            (1, lambda: f"{helper}_{kind}({a}, {self.uniform(scope, 1)} >> {self.rng.randrange(32)})"),
             (1, lambda: f"({kind})({self.pick('u8', 's8', 'u16', 's16', 's32')}){a}"),
             (1, lambda: f"({kind})((u64)(u32){a} * (u32){b} >> {self.pick(0, 32)})"),
             (0.5, lambda: f"({kind})POPCOUNT({a})"),

@@ -29,6 +29,7 @@ BLOCKS = [
         (4, 4, 4),
     ],
     *[(5, 7, 3), (1, 64, 1), (2, 16, 2), (17, 3, 1), (64, 2, 1), (12, 8, 1), (16, 1, 4), (32, 32, 1)],
+    *[(20, 20, 1), (10, 10, 1), (7, 2, 1), (30, 3, 2)],
 ]
 GRIDS = [(1, 1, 1), (2, 1, 1), (3, 1, 1), (2, 2, 1), (1, 2, 2)]
 VECTORS = {
@@ -38,7 +39,6 @@ VECTORS = {
     "u32x4": ("xyzw", 16),
     "u64x2": ("xy", 16),
 }
-CELLS = 4  # in each region, for each thread
 TALLIES = 64  # words for each atomic operation, and for flags
 LOCKS = 4
 MAX_DEPTH = 4
@@ -126,6 +126,7 @@ class Routine(Expressions):
             (10, self.assign),
             (3, self.accumulate),
             (1.5, self.load_vector),
+            (2, self.load_fields),
             (2 * any(name == "local" for name, _, _ in scope.arrays), self.store_local),
             (0.5 * any(length > 1 for _, _, length in scope.arrays), self.walk_down),
             (4 * bool(scope.exits), self.leave),
@@ -157,6 +158,21 @@ class Routine(Expressions):
         index = self.pick(self.index(scope, length), self.crossing(scope, self.pick(0, length)))
         uses = " ".join(f"{self.target(scope)} += e.{part};" for part in parts)
         return (f"{{ u32 i = {index}; if (i < {length}) {{ {kind} e = ((const {kind} *)in)[i]; {uses} }} }}",)
+
+    def load_fields(self, scope):
+        """Neighbouring items, as of a struct or a row, up to the very end of an array."""
+        arrays = [("in", kind, INPUT_BYTES // SIZES[kind]) for kind in ("u32", "u32", *INTEGERS)]
+        name, kind, length = self.rng.choice(arrays + [array for array in scope.arrays if array[2] >= 16])
+        count = self.rng.randint(2, 9)
+        stride = self.pick(count, count, count, count + 1, f"({count} + ({self.uniform(scope, 1)} & 40))")
+        index = self.pick(self.index(scope, length // count), self.crossing(scope, length // count))
+        fields = self.rng.sample(range(count), self.pick(count, count, 2))
+        uses = " ".join(f"{self.target(scope)} += q[{field}] * {2 * field + 1}u;" for field in fields)
+        array = f"(const {kind} *){name} + {length % count}"
+        return (
+            f"{{ u64 i = (u64){index} * {stride}; if (i + {count + length % count} <= {length})",
+            f"  {{ const {kind} *q = {array} + i; {uses} }} }}",
+        )
 
     def store_local(self, scope):
         _, kind, length = next(array for array in scope.arrays if array[0] == "local")
@@ -292,12 +308,13 @@ class Entry(Routine):
         self.total = self.threads * math.prod(grid)
         self.returns_early = self.chance(0.3)
         self.shares = self.chance(0.5)
+        self.cells = self.rng.randint(2, 8)  # in each region, for each thread
         self.waits = self.chance(0.3) and lanes_can_wait
 
         first, last = (self.pick("u32", "u32", *INTEGERS, *VECTORS) for _ in range(2))
-        self.results = (self.total * CELLS * size_of(first) + 3) // 4
+        self.results = (self.total * self.cells * size_of(first) + 3) // 4
         self.tallies = self.results + 2 * self.total
-        last_bytes = self.total * CELLS * size_of(last)
+        last_bytes = self.total * self.cells * size_of(last)
         self.words = (4 * (self.tallies + 4 * TALLIES + 2 * LOCKS) + last_bytes + 4095) // 4096 * 1024
         self.regions = [self.region(first, 0), self.region(last, 4 * self.words - last_bytes)]
 
@@ -317,7 +334,7 @@ class Entry(Routine):
     def region(self, kind, offset):
         """The kind of a region's cells, and the text of this thread's cell number {}."""
         owner = self.permutation("g", self.total)
-        cell = self.pick(f"{owner} + {{}} * {self.total}", f"{owner} * {CELLS} + {{}}")
+        cell = self.pick(f"{owner} + {{}} * {self.total}", f"(u64){owner} * {self.cells} + {{}}")
         return kind, f"(({kind} *)((u8 *)out + {offset}))[{cell}]"
 
     def has_whole_warps(self, scope):
@@ -327,6 +344,7 @@ class Entry(Routine):
         return [
             *super().simple_statements(scope),
             (6, self.use_cell),
+            (3 * any(kind in INTEGERS for kind, _ in self.regions), self.store_fields),
             (1.5, self.tally),
             (2 * scope.together, self.assign_uniform),
             (6 * (scope.together and self.shares), self.exchange),
@@ -350,13 +368,20 @@ class Entry(Routine):
 
     def use_cell(self, scope):
         kind, pattern = self.rng.choice(self.regions)
-        cell = pattern.format(self.pick(0, CELLS - 1, self.index(scope, CELLS)))
+        cell = pattern.format(self.pick(0, self.cells - 1, self.index(scope, self.cells)))
         if kind in VECTORS:
             parts = ", ".join(f"({kind[:-2]}){self.integer(scope, 'u64', 1)}" for _ in VECTORS[kind][0])
             read, write = f"{cell}.y", f"{{ {kind} e = {{{parts}}}; {cell} = e; }}"
         else:
             read, write = cell, f"{cell} {self.pick('=', '=', '+=')} {self.value(scope, kind)};"
         return (self.pick(write, write, write, f"{self.target(scope)} += {read};"),)
+
+    def store_fields(self, scope):
+        kind, pattern = self.rng.choice([region for region in self.regions if region[0] in INTEGERS])
+        fields = range(self.pick(0, 0, 0, 1), self.cells)
+        order = self.pick(fields, fields, reversed(fields), self.rng.sample(fields, len(fields)))
+        stores = " ".join(f"{pattern.format(field)} = e * {2 * field + 1}u + t;" for field in order)
+        return (f"{{ {kind} e = {self.value(scope, kind)}; {stores} }}",)
 
     def tally(self, scope):
         which = self.rng.randrange(4)

@@ -76,6 +76,7 @@ typedef enum ir_flag {
     IR_FLUSHES = 2,
     IR_CONVERGED = 4,
     IR_NO_WAIT = 8,
+    IR_UNCHANGING = 16, /* a load of memory that the kernel never writes */
 } ir_flag;
 
 enum { IR_MAX_ITEMS = 8 }; /* in one memory access */

@@ -19,7 +19,7 @@ typedef struct merger {
     ir_value **heirs; /* by value: the access that has taken over a member's items */
     uint8_t *places;  /* by value: where those start among its heir's */
     bundle loads[MAX_OPEN], stores;
-    unsigned open, oldest;
+    unsigned oldest;
     bool changed;
 } merger;
 
@@ -36,7 +36,8 @@ static bundle alone(ir_value *access) {
 }
 
 static bool is_candidate(const merger *m, const ir_value *access) {
-    return !access->flags && access->space != IR_LOCAL && access->imm + INT32_MAX <= UINT32_MAX &&
+    return !(access->flags & IR_VOLATILE) && access->space != IR_LOCAL &&
+           access->imm + INT32_MAX <= UINT32_MAX &&
            !coload_ir_is_uniform(coload_ir_shape(m->plan, access->operands[0]));
 }
 
@@ -48,7 +49,8 @@ static bool same_value(const ir_value *x, const ir_value *y) {
 static bool admit(const merger *m, bundle *b, const bundle *one) {
     ir_value *access = one->members[0], *first = b->members[0];
     if (!b->count || b->count == IR_MAX_ITEMS || b->base != one->base || access->space != first->space ||
-        access->width != first->width || !same_value(access->operands[1], first->operands[1]))
+        access->flags != first->flags || access->width != first->width ||
+        !same_value(access->operands[1], first->operands[1]))
         return false;
     int64_t item = access->width / 8, start = COLOAD_MIN(b->start, one->start),
             end = COLOAD_MAX(b->end, one->end);
@@ -92,17 +94,24 @@ static void close_bundle(merger *m, bundle *b) {
     b->count = 0;
 }
 
-static void close_loads(merger *m) {
-    while (m->open)
-        close_bundle(m, &m->loads[--m->open]);
+static bool may_change(const ir_value *load) {
+    return load->space != IR_ARGUMENTS && !(load->flags & IR_UNCHANGING);
+}
+
+/* A store leaves open the loads that it cannot concern. */
+static void close_loads(merger *m, const ir_value *effect) {
+    bool is_plain_store = effect->op == IR_STORE && !effect->flags;
+    for (bundle *b = m->loads; b < m->loads + MAX_OPEN; b++)
+        if (b->count && !(is_plain_store && !may_change(b->members[0])))
+            close_bundle(m, b);
 }
 
 static void add_load(merger *m, ir_value *load) {
     bundle one = alone(load);
-    for (unsigned i = 0; i < m->open; i++)
+    for (unsigned i = 0; i < MAX_OPEN; i++)
         if (admit(m, &m->loads[i], &one))
             return;
-    bundle *place = &m->loads[m->open < MAX_OPEN ? m->open++ : m->oldest++ % MAX_OPEN];
+    bundle *place = &m->loads[m->oldest++ % MAX_OPEN];
     close_bundle(m, place);
     *place = one;
 }
@@ -126,10 +135,10 @@ static void find_bundles(merger *m, const ir_block *block) {
         bool moves = (value->op == IR_LOAD || value->op == IR_STORE) && is_candidate(m, value);
         bool orders = coload_ir_is(value->op, IR_IS_EFFECT) || (value->flags & IR_VOLATILE);
         if (orders)
-            close_loads(m);
+            close_loads(m, value);
         if (moves && value->op == IR_STORE)
             add_store(m, value);
-        else if (orders || (value->op == IR_LOAD && value->space != IR_ARGUMENTS))
+        else if (orders || (value->op == IR_LOAD && may_change(value)))
             close_bundle(m, &m->stores);
         if (moves && value->op == IR_LOAD)
             add_load(m, value);

@@ -18,18 +18,22 @@ static void move_packed(emitter *e, transfer *t, LLVMValueRef buffer) {
 /* Whether one instruction can move each lane's items as a word. AVX2 has no scatter. */
 static bool fits_instruction(const emitter *e, const transfer *t) {
     unsigned size = t->count * t->item_size;
-    if ((size != 4 && size != 8) || (e->slow_gathers && t->access->space == IR_GENERIC))
+    bool is_word = size == 4 || size == 8 || (size == 1 && !t->is_store);
+    if (!is_word || (e->slow_gathers && t->access->space == IR_GENERIC))
         return false;
     return e->isa == COLOAD_ISA_AVX512 || !t->is_store;
 }
 
+static scattered without_scale(const emitter *e, scattered s) {
+    LLVMValueRef index = coload_emit_resize(e, s.index, 64, true);
+    return (scattered){s.base, LLVMBuildMul(e->builder, index, coload_emit_int_like(e, index, s.scale), ""),
+                       1};
+}
+
 /* LLVM's own gather is cut into scalar code for AVX2, on most processors. */
 static LLVMValueRef gather_by_registers(const emitter *e, scattered s, LLVMValueRef mask, unsigned width) {
-    if (s.scale > 8 || !coload_is_power_of_two(s.scale)) {
-        s.index = coload_emit_resize(e, s.index, 64, true);
-        s.index = LLVMBuildMul(e->builder, s.index, coload_emit_int_like(e, s.index, s.scale), "");
-        s.scale = 1;
-    }
+    if (s.scale > 8 || !coload_is_power_of_two(s.scale))
+        s = without_scale(e, s);
     unsigned index_width = coload_emit_width(s.index), size = 256 / COLOAD_MAX(width, index_width);
     char name[48];
     snprintf(name, sizeof name, "llvm.x86.avx2.gather.%c.%c.256", index_width == 32 ? 'd' : 'q',
@@ -45,6 +49,33 @@ static LLVMValueRef gather_by_registers(const emitter *e, scattered s, LLVMValue
     return coload_emit_concat(e, pieces, e->lanes / size);
 }
 
+static LLVMValueRef gather(const emitter *e, scattered s, LLVMValueRef mask, unsigned width) {
+    if (e->isa != COLOAD_ISA_AVX512)
+        return gather_by_registers(e, s, mask, width);
+    return coload_emit_masked(e, "llvm.masked.gather", coload_emit_wave_type(e, width), NULL,
+                              coload_emit_element(e, s.base, s.index, s.scale),
+                              coload_emit_expand(e, mask, width));
+}
+
+/* There is no gather of bytes, but the aligned word around one is in the same page. */
+static LLVMValueRef gather_bytes(const emitter *e, scattered s, LLVMValueRef mask) {
+    LLVMBuilderRef b = e->builder;
+    s = s.scale > 1 ? without_scale(e, s) : s;
+    LLVMValueRef three = coload_emit_int_like(e, s.index, 3), two = coload_emit_int_like(e, s.index, 2);
+    LLVMValueRef skew = LLVMBuildAnd(b, LLVMBuildPtrToInt(b, s.base, coload_emit_int_type(e, 64), ""),
+                                     coload_emit_int(e, 64, 3), "");
+    /* The index is taken in two parts, since its sum with the skew could overflow. */
+    LLVMValueRef skews =
+        coload_emit_splat(e, coload_emit_resize(e, skew, coload_emit_width(s.index), false), e->lanes);
+    LLVMValueRef low = LLVMBuildAdd(b, LLVMBuildAnd(b, s.index, three, ""), skews, "");
+    scattered words = {
+        coload_emit_element(e, s.base, LLVMBuildNeg(b, skew, ""), 1),
+        LLVMBuildAdd(b, LLVMBuildAShr(b, s.index, two, ""), LLVMBuildLShr(b, low, two, ""), ""), 4};
+    LLVMValueRef bits =
+        coload_emit_resize(e, LLVMBuildShl(b, LLVMBuildAnd(b, low, three, ""), three, ""), 32, false);
+    return coload_emit_resize(e, LLVMBuildLShr(b, gather(e, words, mask, 32), bits, ""), 8, false);
+}
+
 static void move_words(const emitter *e, transfer *t) {
     scattered s = coload_emit_scattered(e, t->access);
     LLVMValueRef words = NULL;
@@ -54,13 +85,12 @@ static void move_words(const emitter *e, transfer *t) {
         item = LLVMBuildShl(e->builder, item, coload_emit_int_like(e, item, (uint64_t)i * width), "");
         words = words ? LLVMBuildOr(e->builder, words, item, "") : item;
     }
-    if (e->isa == COLOAD_ISA_AVX512)
-        words = coload_emit_masked(e, t->is_store ? "llvm.masked.scatter" : "llvm.masked.gather",
-                                   coload_emit_wave_type(e, word_width), words,
-                                   coload_emit_element(e, s.base, s.index, s.scale),
-                                   coload_emit_expand(e, t->mask, word_width));
+    if (t->is_store)
+        coload_emit_masked(e, "llvm.masked.scatter", LLVMTypeOf(words), words,
+                           coload_emit_element(e, s.base, s.index, s.scale),
+                           coload_emit_expand(e, t->mask, word_width));
     else
-        words = gather_by_registers(e, s, t->mask, word_width);
+        words = word_width == 8 ? gather_bytes(e, s, t->mask) : gather(e, s, t->mask, word_width);
     for (unsigned i = 0; !t->is_store && i < t->count; i++)
         t->items[i] = coload_emit_resize(
             e, LLVMBuildLShr(e->builder, words, coload_emit_int_like(e, words, (uint64_t)i * width), ""),

@@ -9,7 +9,8 @@ enum {
     MAX_WASTE = 4,      /* a span may be this many times the size of its data */
     MAX_SPAN_LANES = 32,
     MAX_PIECES = MAX_LENGTH * 8 / REGISTER_SIZE,
-    PREFETCH_DISTANCE = 3072, /* in bytes */
+    PREFETCH_BYTES = 3072, /* ahead, in all rows of a block together */
+    SHORTEST_PREFETCH = 256,
 };
 
 /* The memory that some adjacent lanes use, in items. */
@@ -341,8 +342,10 @@ static void store_span(const emitter *e, const transfer *t, const patterned *p, 
 /* Later waves and blocks usually go on where this one stops. The processor notices that too late, because
  * a wave has few accesses in flight between the long stretches of other work. */
 static void prefetch_beyond(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
+    unsigned distance =
+        COLOAD_MAX(PREFETCH_BYTES / (e->program->block[1] * e->program->block[2]), SHORTEST_PREFETCH);
     for (unsigned at = 0; at < s->length * t->item_size; at += CACHE_LINE)
-        coload_emit_prefetch(e, coload_emit_offset(e, address, PREFETCH_DISTANCE + at));
+        coload_emit_prefetch(e, coload_emit_offset(e, address, distance + at));
 }
 
 void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes) {

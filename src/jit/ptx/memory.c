@@ -75,9 +75,10 @@ static uint64_t item_offset(const ir_access *access, uint32_t index) {
 }
 
 static void lower_ld(ptx_lowering *l) {
-    coload_ptx_take(l, "nc");
+    bool is_unchanging = coload_ptx_take(l, "nc");
     coload_ptx_take_one(l, "ca cg cs lu");
     transfer t = take_transfer(l, 1, coload_ptx_take(l, "cv"));
+    t.access.flags |= is_unchanging ? IR_UNCHANGING : 0;
     ir_value *items[IR_MAX_ITEMS];
     if (!t.is_parameter)
         coload_ir_load(l->b, &t.access, items);
