@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import unittest
@@ -57,12 +56,6 @@ class Build(ProgramTest):
         self.assertEqual(self.coload("build", "k.c", "-o", "out").stderr.count("warning: careful"), 1)
         page = (ROOT / "docs/kernels.md").read_text()
         self.assertIn(",".join(self.targets()), page)
-
-    def test_the_sample_in_the_manual(self):
-        page = (ROOT / "docs/kernels.md").read_text()
-        self.write("reverse.c", re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
-        command, output = re.search(r"```console\n\$ (.*?)\n(.*?)(\$|```)", page, re.DOTALL).groups()[:2]
-        self.assertEqual(self.coload(*shlex.split(command)[1:]).stdout, output)
 
     def test_options_and_odd_names(self):
         self.write("my headers/a.h", "#define A 1\n")

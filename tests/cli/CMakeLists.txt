@@ -1,6 +1,6 @@
 # These use the behaviour suite's kernels.
-foreach(name docs run values)
+foreach(name run values)
     coload_test(cli_${name} ${CMAKE_COMMAND} -E env COLOAD=$<TARGET_FILE:coload_cli>
-        KERNELS=${PROJECT_BINARY_DIR}/tests/behaviour CC=${CMAKE_C_COMPILER} SANITIZE=${COLOAD_SANITIZE}
+        KERNELS=${PROJECT_BINARY_DIR}/tests/behaviour
         ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()

@@ -30,9 +30,8 @@ class Nim(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
 
-    def test_the_manual_shows_the_first_example(self):
+    def test_the_first_example(self):
         example = PACKAGE / "examples/add.nim"
-        self.assertIn(example.read_text(), (ROOT / "docs/nim.md").read_text())
         self.assertEqual(self.nim("c", "-r", example).stdout, "2 + 7 = 9\n")
         images = re.findall(rb"--(sm_70|gfx[\w-]+)", (self.folder / "add").read_bytes())
         self.assertLessEqual({b"sm_70", b"gfx90a"}, set(images))

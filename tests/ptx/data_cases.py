@@ -2,7 +2,69 @@
 
 from cases import Case, bf16, f16, f32
 
+DIVISORS = [1, 2, 3, 7, 49, 641, 1000003, 2**24 + 1, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 49, 2**32 - 2]
+
+
+def signed(word):
+    return word - (word >> 31 << 32)
+
+
+def divisions(t):
+    """Each side of the first and the last multiples of each divisor, unsigned and then signed."""
+    for d in DIVISORS:
+        for quotient in (t // 2, (2**31 - 1) // d - t // 2, (2**32 - 1) // d - t // 2):
+            x = (quotient * d - t % 2) % 2**32
+            size = abs(signed(x)) // abs(signed(d))
+            q = size if (signed(x) < 0) == (signed(d) < 0) else -size
+            yield from (x // d, x % d, q, signed(x) - q * signed(d))
+
+
+def division_code(d):
+    """The divisor is the same in all lanes, but no constant."""
+    text = f"add.u32 %r1, %r0, {d};"
+    for last in (None, (2**31 - 1) // d, (2**32 - 1) // d):
+        text += "mov.u32 %r4, %r2;" if last is None else f"sub.u32 %r4, {last}, %r2;"
+        text += "mul.lo.u32 %r4, %r4, %r1; sub.u32 %r4, %r4, %r3;"
+        for instruction in ("div.u32", "rem.u32", "div.s32", "rem.s32"):
+            text += f"{instruction} %r5, %r4, %r1; OUT %r5;\n"
+    return text
+
+
 CASES = [
+    Case(
+        "one_divisor_for_all_lanes",
+        "ld.global.u32 %r0, [%g]; shr.u32 %r2, %t, 1; and.b32 %r3, %t, 1;"
+        + "".join(map(division_code, DIVISORS)),
+        lambda t: list(divisions(t)),
+    ),
+    Case(
+        "read_only_loads_between_stores",
+        """and.b32 %r0, %t, 3; mov.u64 %d0, table; mad.wide.u32 %d0, %r0, 12, %d0;
+        ld.global.nc.u32 %r1, [%d0+8]; OUT %r1; ld.global.nc.u32 %r1, [%d0]; OUT %r1;
+        mad.wide.u32 %d1, %t, 12, %g; ld.global.u32 %r2, [%d1]; st.global.u32 [%d1+4], %t;
+        ld.global.u32 %r3, [%d1+4]; ld.global.nc.u32 %r1, [%d0+4]; OUT %r1; OUT %r2; OUT %r3;""",
+        lambda t: [t % 4 * 3 + 2, t % 4 * 3, t % 4 * 3 + 1, 0, t],
+        module=".global .u32 table[12] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};",
+    ),
+    Case(
+        "warps_of_a_block_with_odd_rows",
+        "mov.u32 %r0, %laneid; OUT %r0;",
+        lambda t: [t % 32],
+        block=(20, 5, 1),
+    ),
+    Case(
+        "votes_in_a_block_with_odd_rows",
+        "setp.eq.u32 %p0, %r2, 0; vote.sync.ballot.b32 %r0, %p0, -1; OUT %r0;",
+        lambda t: [sum(1 << lane for lane in range(32) if (t - t % 32 + lane) % 20 == 0)],
+        block=(20, 8, 1),
+    ),
+    Case(
+        "a_trap_in_a_block_with_odd_rows",
+        "setp.eq.u32 %p0, %t, 137; @%p0 trap; OUT %t;",
+        lambda t: [t],
+        block=(20, 5, 2),
+        fault="thread (17, 1, 1)",
+    ),
     Case(
         "literals",
         """OUT 0x1F; OUT 017; OUT 0b101; OUT 42U; OUT -1; OUT WARP_SZ;

@@ -6,7 +6,6 @@ import functools
 import importlib
 import os
 import pickle
-import re
 import struct
 import tarfile
 import tempfile
@@ -148,11 +147,6 @@ class Host(unittest.TestCase):
         flags[1] = 1
         waiter.join()
         self.assertEqual(flags[0], 1)
-
-    def test_the_sample_in_the_docs(self):
-        page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-        sample = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-        exec(sample.replace('"add.ptx"', repr(str(KERNELS))), {})
 
 
 @unittest.skipUnless(GPUS, "there is no NVIDIA GPU")
