@@ -61,18 +61,6 @@ void *coload_arena_grow(coload_arena *arena, void *items, size_t count, size_t i
     return grown;
 }
 
-coload_status coload_arena_attempt(coload_arena *arena, void (*step)(coload_arena *arena, void *context),
-                                   void *context) {
-    jmp_buf escape, *outer = arena->escape;
-    int status = setjmp(escape);
-    if (status == 0) {
-        arena->escape = &escape;
-        step(arena, context);
-    }
-    arena->escape = outer;
-    return (coload_status)status;
-}
-
 void coload_arena_free(coload_arena *arena) {
     for (struct coload_arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
         next = chunk->next;

@@ -4,8 +4,6 @@
 
 #include "base/util.h"
 
-#include <coload/status.h>
-
 #include <setjmp.h>
 
 /* Zero is an empty arena. */
@@ -34,10 +32,6 @@ void *coload_arena_grow(coload_arena *arena, void *items, size_t count, size_t i
     ((items) = (__typeof__(items))coload_arena_grow((arena), (void *)(items), (count),                       \
                                                     sizeof(__typeof__(*(items)))),                           \
      (items)[(count)++] = (item))
-
-/* Runs a step with the arena's escape set, and returns the status with which it left. */
-coload_status coload_arena_attempt(coload_arena *arena, void (*step)(coload_arena *arena, void *context),
-                                   void *context);
 
 /* Frees every allocation and leaves an empty arena. */
 void coload_arena_free(coload_arena *arena);

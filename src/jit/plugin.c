@@ -11,13 +11,14 @@ COLOAD_API coload_compile_fn coload_jit_compile;
 
 typedef struct compilation {
     const coload_compile_job *job;
+    coload_arena arena;
     ir_program program;
     ir_plans plans;
 } compilation;
 
-static void lower(compilation *c, coload_arena *arena, uint32_t padding) {
+static void lower(compilation *c, uint32_t padding) {
     const coload_compile_job *job = c->job;
-    c->program = (ir_program){.arena = arena,
+    c->program = (ir_program){.arena = &c->arena,
                               .block = {job->block[0], job->block[1], job->block[2]},
                               .padding = padding,
                               .checked = job->checked};
@@ -27,13 +28,14 @@ static void lower(compilation *c, coload_arena *arena, uint32_t padding) {
         coload_ptx_lower(&c->program, job->image, job->kernel);
 }
 
-static void lower_and_prepare(coload_arena *arena, void *context) {
+static coload_status lower_and_prepare(void *context) {
     compilation *c = context;
-    lower(c, arena, 0);
+    lower(c, 0);
     uint32_t padding = coload_ir_choose_padding(&c->program);
     if (padding)
-        lower(c, arena, padding);
+        lower(c, padding);
     c->plans = coload_ir_prepare(&c->program);
+    return COLOAD_OK;
 }
 
 static void dump_plans(const compilation *c) {
@@ -49,8 +51,8 @@ static void dump_plans(const compilation *c) {
     free(text);
 }
 
-static coload_status compile(compilation *c, coload_arena *arena, coload_code **out_code) {
-    COLOAD_TRY(coload_arena_attempt(arena, lower_and_prepare, c));
+static coload_status compile(compilation *c, coload_code **out_code) {
+    COLOAD_TRY(coload_guard(&c->arena, lower_and_prepare, c));
     if (c->job->dump)
         dump_plans(c);
     COLOAD_TRY(coload_llvm_compile(&c->program, &c->plans, c->job, out_code));
@@ -63,11 +65,10 @@ static coload_status compile(compilation *c, coload_arena *arena, coload_code **
 }
 
 coload_status coload_jit_compile(const coload_compile_job *job, coload_code **out_code, char **out_message) {
-    coload_arena arena = {0};
     compilation c = {.job = job};
     *out_code = NULL;
-    coload_status status = compile(&c, &arena, out_code);
-    coload_arena_free(&arena);
+    coload_status status = compile(&c, out_code);
+    coload_arena_free(&c.arena);
     /* The plug-in has a copy of the base layer, and so a message of its own. */
     *out_message = status == COLOAD_OK ? NULL : strdup(coload_last_error());
     return status;

@@ -100,8 +100,7 @@ static void sweep(survey *s, amd_decoder *decoder, const encoding *e, unsigned p
     }
 }
 
-static void take_survey(coload_arena *arena, void *context) {
-    (void)arena;
+static coload_status take_survey(void *context) {
     survey *s = context;
     for (unsigned i = 0; i < TEST_PROCESSORS; i++) {
         const amd_processor *processor = coload_amd_find_processor(coload_test_processors[i]);
@@ -113,6 +112,7 @@ static void take_survey(coload_arena *arena, void *context) {
                 sweep(s, &decoder, e, i, processor->generation);
         coload_amd_decoder_close(&decoder);
     }
+    return COLOAD_OK;
 }
 
 static void print_counts(FILE *out, const char *title, const unsigned *counts) {
@@ -169,7 +169,7 @@ int main(int argc, char **argv) {
         printf("skipped: the tables list the instructions that LLVM %d knows\n", DOCUMENTED_LLVM);
         return SKIPPED;
     }
-    if (!generated || coload_arena_attempt(&s.arena, take_survey, &s) != COLOAD_OK) {
+    if (!generated || coload_guard(&s.arena, take_survey, &s) != COLOAD_OK) {
         fprintf(stderr, "%s\n", generated ? coload_last_error() : "the page has lost its marker");
         return 1;
     }

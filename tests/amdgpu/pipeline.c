@@ -20,11 +20,11 @@ typedef struct lowering {
     const coload_image_contents *contents;
 } lowering;
 
-static void lower_and_prepare(coload_arena *arena, void *context) {
-    (void)arena;
+static coload_status lower_and_prepare(void *context) {
     lowering *job = context;
     coload_amd_lower(&job->program, job->contents, 0);
     coload_ir_prepare(&job->program);
+    return COLOAD_OK;
 }
 
 coload_status coload_test_lower_code(const char *processor, unsigned lanes, coload_bytes code) {
@@ -52,7 +52,7 @@ coload_status coload_test_lower_code(const char *processor, unsigned lanes, colo
 
     coload_arena arena = {0};
     lowering job = {{.arena = &arena, .block = {48, 2, 1}}, &contents};
-    coload_status status = coload_arena_attempt(&arena, lower_and_prepare, &job);
+    coload_status status = coload_guard(&arena, lower_and_prepare, &job);
     coload_arena_free(&arena);
     return status;
 }

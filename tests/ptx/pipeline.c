@@ -29,17 +29,17 @@ typedef struct lowering {
     size_t kernel;
 } lowering;
 
-static void lower_and_prepare(coload_arena *arena, void *context) {
-    (void)arena;
+static coload_status lower_and_prepare(void *context) {
     lowering *job = context;
     coload_ptx_lower(&job->program, job->contents, job->kernel);
     coload_ir_prepare(&job->program);
+    return COLOAD_OK;
 }
 
 coload_status coload_test_lower_kernel(const ptx_input *input, size_t kernel) {
     coload_arena arena = {0};
     lowering job = {{.arena = &arena, .block = {48, 2, 1}}, &input->contents, kernel};
-    coload_status status = coload_arena_attempt(&arena, lower_and_prepare, &job);
+    coload_status status = coload_guard(&arena, lower_and_prepare, &job);
     coload_arena_free(&arena);
     return status;
 }

@@ -41,10 +41,10 @@ static size_t lower_block(amd_frame *frame, ir_builder *b) {
     }
 }
 
-static void explore(coload_arena *arena, void *context) {
-    (void)arena;
+static coload_status explore(void *context) {
     amd_frame *frame = context;
     frame->here.instance = coload_amd_new_instance(frame, coload_amd_explore(&frame->code, frame->entry));
+    return COLOAD_OK;
 }
 
 /* The decoder is not in the arena, so failures come back here to close it. */
@@ -53,7 +53,7 @@ static void decode(amd_frame *frame) {
     coload_status status =
         coload_amd_decoder_open(frame->processor, frame->program->wave_size, &frame->code.decoder);
     if (status == COLOAD_OK) {
-        status = coload_arena_attempt(arena, explore, frame);
+        status = coload_guard(arena, explore, frame);
         coload_amd_decoder_close(&frame->code.decoder);
     }
     if (status != COLOAD_OK)

@@ -10,8 +10,7 @@
 #ifndef COLOAD_JIT_IR_H
 #define COLOAD_JIT_IR_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/guard.h"
 #include "base/wave_abi.h"
 
 typedef enum ir_op {

@@ -121,9 +121,9 @@ static void dump_assembly(session *s) {
     LLVMDisposeModule(copy);
 }
 
-static void emit_program(coload_arena *arena, void *e) {
-    (void)arena;
+static coload_status emit_program(void *e) {
     coload_emit_program(e);
+    return COLOAD_OK;
 }
 
 static coload_status compile(session *s, coload_code **out_code) {
@@ -132,7 +132,7 @@ static coload_status compile(session *s, coload_code **out_code) {
     LLVMSetModuleDataLayout(s->emitter.module, layout);
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(s->emitter.module, TRIPLE);
-    COLOAD_TRY(coload_arena_attempt(s->emitter.program->arena, emit_program, &s->emitter));
+    COLOAD_TRY(coload_guard(s->emitter.program->arena, emit_program, &s->emitter));
     COLOAD_TRY(optimize(s));
     if (s->job->dump)
         dump_assembly(s);

@@ -1,12 +1,19 @@
 /* The entry points of ptx.h. Each turns the parser's escape into a status. */
+#include "base/guard.h"
 #include "base/wave_abi.h"
 #include "object/ptx/parser.h"
 
 #include <inttypes.h>
 
-static coload_status attempt_in_scratch(void (*step)(coload_arena *arena, void *context), void *context) {
+/* What a step under coload_guard works in, and on. */
+typedef struct task {
+    coload_arena *arena;
+    void *subject;
+} task;
+
+static coload_status attempt_in_scratch(coload_status (*step)(void *task), void *subject) {
     coload_arena scratch = {0};
-    coload_status status = coload_arena_attempt(&scratch, step, context);
+    coload_status status = coload_guard(&scratch, step, &(task){&scratch, subject});
     coload_arena_free(&scratch);
     return status;
 }
@@ -23,8 +30,10 @@ static ptx_source source_of(const void *bytes, size_t size, const char *name) {
 
 /* ---- The header ---- */
 
-static void read_header(coload_arena *arena, void *module) {
-    coload_ptx_parse_header(module, arena);
+static coload_status read_header(void *context) {
+    const task *t = context;
+    coload_ptx_parse_header(t->subject, t->arena);
+    return COLOAD_OK;
 }
 
 coload_status coload_ptx_read_header(const void *bytes, size_t size, const char *name,
@@ -123,8 +132,10 @@ static void list_variables(const ptx_module *module, coload_arena *arena, coload
     }
 }
 
-static void read_contents(coload_arena *arena, void *context) {
-    coload_image_contents *contents = context;
+static coload_status read_contents(void *context) {
+    const task *t = context;
+    coload_arena *arena = t->arena;
+    coload_image_contents *contents = t->subject;
     ptx_source source = source_of(contents->image->bytes, contents->image->size, contents->image->name);
     const ptx_module *module = coload_ptx_parse_module(&source, arena);
     contents->ptx = module;
@@ -142,12 +153,13 @@ static void read_contents(coload_arena *arena, void *context) {
             COLOAD_PUSH(arena, contents->undefined, contents->undefined_count,
                         copy_name(arena, function->name));
     }
+    return COLOAD_OK;
 }
 
 coload_status coload_ptx_read_contents(const coload_image *image, coload_arena *arena,
                                        coload_image_contents *out_contents) {
     *out_contents = (coload_image_contents){.image = image};
-    return coload_arena_attempt(arena, read_contents, out_contents);
+    return coload_guard(arena, read_contents, &(task){arena, out_contents});
 }
 
 /* ---- For the CPU ---- */
@@ -157,9 +169,11 @@ typedef struct body_check {
     const ptx_function *function;
 } body_check;
 
-static void check_body(coload_arena *arena, void *context) {
-    const body_check *check = context;
-    coload_ptx_parse_body(check->module, check->function, arena);
+static coload_status check_body(void *context) {
+    const task *t = context;
+    const body_check *check = t->subject;
+    coload_ptx_parse_body(check->module, check->function, t->arena);
+    return COLOAD_OK;
 }
 
 coload_status coload_ptx_check(const coload_image_contents *contents) {
