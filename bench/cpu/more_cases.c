@@ -209,6 +209,30 @@ static void heat3d(void *const *a) {
     }
 }
 
+static void particles(void *const *a) {
+    float dt = float_at(a, 1), *out = a[3];
+    memcpy(out, a[2], sizeof(float) * 7 * (size_t)int_at(a, 0));
+    for (int i = 0; i < int_at(a, 0); i++, out += 7) {
+        out[5] += dt * out[6];
+        for (int axis = 0; axis < 3; axis++)
+            out[axis] += dt * out[axis + 3];
+    }
+}
+
+static void odd_blocks(void *const *a) {
+    const float *x = a[1], *y = a[2];
+    float *out = a[3];
+    for (int i = 0; i < int_at(a, 0) * int_at(a, 0); i++)
+        out[i] = x[i] + y[i];
+}
+
+static void lookup(void *const *a) {
+    const uint8_t *in = a[1], *table = a[2];
+    uint8_t *out = a[3];
+    for (int i = 0; i < int_at(a, 0); i++)
+        out[i] = table[in[i]];
+}
+
 // clang-format off
 const bench_case more_cases[] = {
     {"transpose", {64, 64}, {32, 8}, {INT(2048), IN(F32, 4 * MI), OUT(F32, 4 * MI)},
@@ -253,6 +277,14 @@ const bench_case more_cases[] = {
      .reference = philox},
     {"heat3d", {20, 20, 40}, {8, 8, 4}, {INT(160), IN(F64, 160 * 160 * 160), OUT(F64, 160 * 160 * 160)},
      .reference = heat3d},
+    {"particles", {4 * KI}, {256}, {INT(MI), FLOAT(0.01f), IN(F32, 7 * MI), OUT(F32, 7 * MI)},
+     .reference = particles},
+    {"row_dot", {32}, {256}, {INT(KI), IN(F32, 8 * MI), IN(F32, KI), OUT(F32, 8 * KI)},
+     .reference = matvec},
+    {"odd_blocks", {100, 100}, {20, 20}, {INT(2000), IN(F32, 4000000), IN(F32, 4000000), OUT(F32, 4000000)},
+     .reference = odd_blocks},
+    {"lookup", {32 * KI}, {256}, {INT(8 * MI), IN(U8, 8 * MI), IN(U8, 256), OUT(U8, 8 * MI)},
+     .reference = lookup},
     {0},
 };
 // clang-format on

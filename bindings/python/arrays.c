@@ -81,9 +81,11 @@ static bool check_items(const py_argument *argument, size_t item_size, bool is_f
         {"unsigned long", 8, false}, {"long long", 8, false},    {"unsigned long long", 8, false},
     };
     const char *type_name = argument->kernel->params[argument->index].type_name;
+    if (!*type_name)
+        return true;
     if (argument->is_read_only && strchr(type_name, '*') && !strstr(type_name, "const*"))
         return coload_py_refuse(argument, PyExc_ValueError, "the array is read-only");
-    for (size_t i = 0; *type_name && i < sizeof types / sizeof *types; i++)
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         if (*type_name == *types[i].name && points_to(type_name, types[i].name) &&
             (types[i].size != item_size || types[i].is_float != is_float))
             return coload_py_refuse(argument, PyExc_TypeError, "the array holds %s of %zu bytes; convert it",

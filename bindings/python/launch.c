@@ -49,7 +49,9 @@ static int find_option(PyObject *name) {
 
 static bool read_number(const char *name, PyObject *value, long long lowest, uint32_t *out_number) {
     int overflow = 0;
-    long long number = PyIndex_Check(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
+    long long number = PyLong_CheckExact(value) || PyIndex_Check(value)
+                           ? PyLong_AsLongLongAndOverflow(value, &overflow)
+                           : -1;
     *out_number = (uint32_t)number;
     if (number >= lowest && number <= UINT32_MAX)
         return true;

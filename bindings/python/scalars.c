@@ -20,8 +20,9 @@ static bool take_integer(const py_argument *argument, void *out_value) {
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
     unsigned long long bits = overflow > 0 ? PyLong_AsUnsignedLongLong(number) : (unsigned long long)value;
-    bool is_huge = overflow < 0 || PyErr_Occurred();
-    PyErr_Clear();
+    bool is_huge = overflow < 0 || (overflow && PyErr_Occurred());
+    if (is_huge)
+        PyErr_Clear();
     Py_DECREF(number);
 
     unsigned long long largest = ULLONG_MAX >> (64 - 8 * param->size);
@@ -91,11 +92,12 @@ bool coload_py_take_scalar(const py_argument *argument, void *out_value) {
     if (object == Py_None && param->size == sizeof(void *) && param->type <= COLOAD_PARAM_INTEGER)
         return true; /* The buffer starts as zeros. */
     bool is_word = param->size == 1 || param->size == 2 || param->size == 4 || param->size == 8;
+    bool is_int = PyLong_CheckExact(object);
     if (!is_word || param->type == COLOAD_PARAM_POINTER || param->type == COLOAD_PARAM_AGGREGATE ||
-        !PyNumber_Check(object))
+        !(is_int || PyNumber_Check(object)))
         return take_bytes(argument, out_value);
     bool wants_float = param->type == COLOAD_PARAM_FLOAT || param->type == COLOAD_PARAM_BFLOAT;
-    if (!wants_float && PyIndex_Check(object))
+    if (!wants_float && (is_int || PyIndex_Check(object)))
         return take_integer(argument, out_value);
     if (param->size > 1 && (wants_float || param->type == COLOAD_PARAM_UNKNOWN))
         return take_float(argument, out_value);

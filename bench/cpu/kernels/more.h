@@ -318,3 +318,39 @@ KERNEL heat3d(int n, GLOBAL const double *in, GLOBAL double *out) {
                  0.1 * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n]);
     }
 }
+
+/* An array of structs, each of seven floats: position, velocity and mass. */
+KERNEL particles(int n, float dt, GLOBAL const float *in, GLOBAL float *out) {
+    int i = BX * DX + TX;
+    if (i < n) {
+        float p[7];
+        for (int k = 0; k < 7; k++)
+            p[k] = in[7 * i + k];
+        p[5] += dt * p[6];
+        for (int k = 0; k < 7; k++)
+            out[7 * i + k] = k < 3 ? p[k] + dt * p[k + 3] : p[k];
+    }
+}
+
+/* matvec again, but with a thread for each row. */
+KERNEL row_dot(int columns, GLOBAL const float *A, GLOBAL const float *x, GLOBAL float *y) {
+    int row = BX * DX + TX;
+    float sum = 0;
+    for (int k = 0; k < columns; k++)
+        sum += A[row * columns + k] * x[k];
+    y[row] = sum;
+}
+
+/* Its blocks are 20 threads wide. */
+KERNEL odd_blocks(int n, GLOBAL const float *a, GLOBAL const float *b, GLOBAL float *out) {
+    int x = BX * DX + TX, y = BY * DY + TY;
+    if (x < n && y < n)
+        out[y * n + x] = a[y * n + x] + b[y * n + x];
+}
+
+KERNEL lookup(int n, GLOBAL const unsigned char *in, GLOBAL const unsigned char *table,
+              GLOBAL unsigned char *out) {
+    int i = BX * DX + TX;
+    if (i < n)
+        out[i] = table[in[i]];
+}
