@@ -67,7 +67,7 @@ static coload_status create_machine(session *s) {
     bool lowered = s->job->isa == COLOAD_ISA_AVX2 && strstr(features, "+avx512f");
     s->machine = LLVMCreateTargetMachine(target, TRIPLE, lowered ? "x86-64-v3" : cpu, lowered ? "" : features,
                                          LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
-    s->emitter.slow_gathers = strncmp(cpu, "znver", strlen("znver")) == 0 && strcmp(cpu, "znver3") != 0;
+    s->emitter.slow_gathers = strncmp(cpu, "znver", strlen("znver")) == 0;
     LLVMDisposeMessage(cpu);
     LLVMDisposeMessage(features);
     return s->machine ? COLOAD_OK : llvm_failure("describe this processor", NULL);

@@ -42,6 +42,7 @@ typedef struct emitter {
     LLVMBuilderRef prologue; /* stays at the end of the function's first block */
     LLVMValueRef *functions;
     bool calls_may_exit;
+    unsigned unrolled_accesses; /* so far; see scatter.c */
     LLVMTypeRef mask_type, pointer_type;
 
     /* For the function. */
@@ -158,6 +159,16 @@ void coload_emit_branch(const emitter *e, LLVMValueRef condition, likelihood odd
 /* Starts code that runs if the condition holds. Returns what coload_emit_end_if needs. */
 LLVMBasicBlockRef coload_emit_if(const emitter *e, LLVMValueRef condition, likelihood odds, const char *name);
 void coload_emit_end_if(const emitter *e, LLVMBasicBlockRef after);
+
+/* Code in two ways. The first starts at once, and runs if the condition holds. */
+typedef struct choice {
+    LLVMBasicBlockRef ends[2], after;
+} choice;
+choice coload_emit_choose(const emitter *e, LLVMValueRef condition, likelihood odds, const char *name);
+void coload_emit_otherwise(const emitter *e, choice *ways);
+void coload_emit_end_choice(const emitter *e, choice *ways);
+/* Just after that: the value from the way that ran. */
+LLVMValueRef coload_emit_chosen(const emitter *e, choice *ways, LLVMValueRef first, LLVMValueRef second);
 
 /* A loop over the lanes of a mask, lowest first. */
 typedef struct lane_loop {

@@ -353,6 +353,28 @@ void coload_emit_end_if(const emitter *e, LLVMBasicBlockRef after) {
     LLVMPositionBuilderAtEnd(e->builder, after);
 }
 
+choice coload_emit_choose(const emitter *e, LLVMValueRef condition, likelihood odds, const char *name) {
+    LLVMBasicBlockRef second = coload_emit_if(e, condition, odds, name);
+    return (choice){.ends[1] = second, .after = coload_emit_new_block(e, "")};
+}
+
+void coload_emit_otherwise(const emitter *e, choice *ways) {
+    ways->ends[0] = LLVMGetInsertBlock(e->builder);
+    LLVMBuildBr(e->builder, ways->after);
+    LLVMPositionBuilderAtEnd(e->builder, ways->ends[1]);
+}
+
+void coload_emit_end_choice(const emitter *e, choice *ways) {
+    ways->ends[1] = LLVMGetInsertBlock(e->builder);
+    coload_emit_end_if(e, ways->after);
+}
+
+LLVMValueRef coload_emit_chosen(const emitter *e, choice *ways, LLVMValueRef first, LLVMValueRef second) {
+    LLVMValueRef phi = LLVMBuildPhi(e->builder, LLVMTypeOf(first), "");
+    LLVMAddIncoming(phi, (LLVMValueRef[]){first, second}, ways->ends, 2);
+    return phi;
+}
+
 lane_loop coload_emit_for_lanes(const emitter *e, LLVMValueRef mask) {
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
     lane_loop loop = {.after =

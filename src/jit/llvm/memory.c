@@ -21,7 +21,7 @@ static void move(emitter *e, transfer *t) {
     patterned p = {0};
     unsigned span_lanes = coload_emit_steps(e, t->access, &p) ? coload_emit_choose_spans(e, t, &p) : 0;
     if (!span_lanes) {
-        coload_emit_scatter(e, t);
+        coload_emit_scatter_quickly(e, t);
         return;
     }
     transfer fast = *t;
@@ -39,23 +39,11 @@ static void move(emitter *e, transfer *t) {
         return;
     }
 
-    LLVMBasicBlockRef ends[2] = {coload_emit_new_block(e, "spans"), coload_emit_new_block(e, "scattered")};
-    LLVMBasicBlockRef after = coload_emit_new_block(e, "");
-    coload_emit_branch(e, holds, only_wraps_fail ? ALMOST_SURE : LIKELY, ends[0], ends[1]);
-    for (unsigned way = 0; way < 2; way++) {
-        LLVMPositionBuilderAtEnd(e->builder, ends[way]);
-        if (way == 0)
-            coload_emit_spans(e, &fast, &p, span_lanes);
-        else
-            coload_emit_scatter(e, t);
-        ends[way] = LLVMGetInsertBlock(e->builder);
-        coload_emit_end_if(e, after);
-    }
-    for (unsigned i = 0; !t->is_store && i < t->count; i++) {
-        LLVMValueRef phi = LLVMBuildPhi(e->builder, LLVMTypeOf(t->items[i]), "");
-        LLVMAddIncoming(phi, (LLVMValueRef[]){fast.items[i], t->items[i]}, ends, 2);
-        t->items[i] = phi;
-    }
+    choice ways = coload_emit_choose(e, holds, only_wraps_fail ? ALMOST_SURE : LIKELY, "spans");
+    coload_emit_spans(e, &fast, &p, span_lanes);
+    coload_emit_otherwise(e, &ways);
+    coload_emit_scatter(e, t);
+    transfer_end_choice(e, &ways, &fast, t);
 }
 
 /* A group without an active lane reads where another group does, or from the wave's own state. */

@@ -1,27 +1,17 @@
 /* Accesses whose addresses follow no pattern: by the processor's gathers and scatters where those pay, and
- * else lane by lane through scratch memory. */
+ * else lane by lane. */
 #include "jit/llvm/transfer.h"
 
 #include <stdio.h>
 
-/* Moves the items between their vectors and scratch memory, where each lane's are adjacent. */
-static void move_packed(emitter *e, transfer *t, LLVMValueRef buffer) {
-    patterned packed = {.groups = 1, .firsts = {buffer}};
-    for (unsigned lane = 0; lane < e->lanes; lane++)
-        packed.steps[lane] = (int64_t)lane * t->count * t->item_size;
-    LLVMValueRef mask = t->mask;
-    t->mask = NULL;
-    coload_emit_spans(e, t, &packed, t->item_size < 4 ? 32 : 16);
-    t->mask = mask;
-}
+/* ---- By instructions ---- */
 
-/* Whether one instruction can move each lane's items as a word. AVX2 has no scatter. */
+/* Whether one can move each lane's items as a word. AVX2 has no scatter, and a loop beats AMD's AVX-512. */
 static bool fits_instruction(const emitter *e, const transfer *t) {
     unsigned size = t->count * t->item_size;
-    bool is_word = size == 4 || size == 8 || (size == 1 && !t->is_store);
-    if (!is_word || (e->slow_gathers && t->access->space == IR_GENERIC))
+    if (size != 4 && size != 8 && (size != 1 || t->is_store))
         return false;
-    return e->isa == COLOAD_ISA_AVX512 || !t->is_store;
+    return e->isa == COLOAD_ISA_AVX512 ? !e->slow_gathers || t->access->space != IR_GENERIC : !t->is_store;
 }
 
 static scattered without_scale(const emitter *e, scattered s) {
@@ -97,11 +87,20 @@ static void move_words(const emitter *e, transfer *t) {
             width, false);
 }
 
-void coload_emit_scatter(emitter *e, transfer *t) {
-    if (fits_instruction(e, t)) {
-        move_words(e, t);
-        return;
-    }
+/* ---- By a loop over the active lanes, through scratch memory ---- */
+
+/* Moves the items between their vectors and scratch memory, where each lane's are adjacent. */
+static void move_packed(emitter *e, transfer *t, LLVMValueRef buffer) {
+    patterned packed = {.groups = 1, .firsts = {buffer}};
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        packed.steps[lane] = (int64_t)lane * t->count * t->item_size;
+    LLVMValueRef mask = t->mask;
+    t->mask = NULL;
+    coload_emit_spans(e, t, &packed, t->item_size < 4 ? 32 : 16);
+    t->mask = mask;
+}
+
+static void move_by_loop(emitter *e, transfer *t) {
     LLVMValueRef buffer = coload_emit_scratch(e, 1), address;
     if (t->is_store)
         move_packed(e, t, buffer);
@@ -113,4 +112,88 @@ void coload_emit_scatter(emitter *e, transfer *t) {
     coload_emit_end_for(e, &loop, NULL);
     if (!t->is_store)
         move_packed(e, t, buffer);
+}
+
+/* ---- By straight code for all lanes. That takes half as long as the loop, or as AMD's gathers for AVX2, but
+ * is slow to compile. ---- */
+
+enum { MOST_UNROLLED = 12 }; /* accesses in a kernel */
+
+static LLVMValueRef in_lane(const emitter *e, LLVMValueRef vector, unsigned lane) {
+    return LLVMBuildExtractElement(e->builder, vector, coload_emit_int(e, 32, lane), "");
+}
+
+static void store_lanes(const emitter *e, const transfer *t, LLVMValueRef *addresses) {
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        for (unsigned i = 0; i < t->count; i++)
+            coload_emit_store_to(e, coload_emit_offset(e, addresses[lane], (int64_t)i * t->item_size),
+                                 in_lane(e, t->items[i], lane));
+}
+
+static void load_items(const emitter *e, transfer *t, LLVMValueRef *addresses) {
+    t->items[0] = LLVMConstNull(transfer_type(e, t, e->lanes));
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        LLVMValueRef item =
+            coload_emit_load_from(e, coload_emit_int_type(e, t->access->width), addresses[lane]);
+        t->items[0] = LLVMBuildInsertElement(e->builder, t->items[0], item, coload_emit_int(e, 32, lane), "");
+    }
+}
+
+/* Each lane's items are padded to a power of two. */
+static void load_structs(const emitter *e, transfer *t, LLVMValueRef *addresses) {
+    transfer padded = *t;
+    while (!coload_is_power_of_two(padded.count))
+        padded.count++;
+    uint64_t sources[IR_MAX_ITEMS];
+    for (unsigned i = 0; i < padded.count; i++)
+        sources[i] = COLOAD_MIN(i, t->count - 1);
+    LLVMValueRef structs[COLOAD_MAX_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        structs[lane] =
+            coload_emit_permute(e, coload_emit_load_from(e, transfer_type(e, t, t->count), addresses[lane]),
+                                sources, padded.count);
+    coload_emit_unpack(e, &padded, coload_emit_concat(e, structs, e->lanes));
+    for (unsigned i = 0; i < t->count; i++)
+        t->items[i] = padded.items[i];
+}
+
+static void move_unrolled(const emitter *e, transfer *t) {
+    scattered s = coload_emit_scattered(e, t->access);
+    LLVMValueRef addresses[COLOAD_MAX_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        addresses[lane] = coload_emit_element(e, s.base, in_lane(e, s.index, lane), s.scale);
+    if (t->is_store)
+        store_lanes(e, t, addresses);
+    else if (t->count == 1)
+        load_items(e, t, addresses);
+    else
+        load_structs(e, t, addresses);
+}
+
+/* ---- The choice ---- */
+
+void coload_emit_scatter(emitter *e, transfer *t) {
+    if (fits_instruction(e, t))
+        move_words(e, t);
+    else
+        move_by_loop(e, t);
+}
+
+static bool is_worth_unrolling(const emitter *e, const transfer *t) {
+    bool has_quick_instruction = fits_instruction(e, t) && !(e->slow_gathers && e->isa == COLOAD_ISA_AVX2);
+    return !has_quick_instruction && (!t->is_store || t->count <= 2) && e->unrolled_accesses < MOST_UNROLLED;
+}
+
+void coload_emit_scatter_quickly(emitter *e, transfer *t) {
+    if (!is_worth_unrolling(e, t)) {
+        coload_emit_scatter(e, t);
+        return;
+    }
+    e->unrolled_accesses++;
+    transfer all = *t;
+    choice ways = coload_emit_choose(e, coload_emit_test(e, LLVMIntEQ, t->mask, UINT64_MAX), LIKELY, "all");
+    move_unrolled(e, &all);
+    coload_emit_otherwise(e, &ways);
+    coload_emit_scatter(e, t);
+    transfer_end_choice(e, &ways, &all, t);
 }

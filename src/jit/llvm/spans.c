@@ -186,9 +186,9 @@ static void write_in_use(const emitter *e, const transfer *t, const span *s, LLV
     }
 }
 
-/* Starts code for the case that all of the span's lanes are active. Returns the block for the other case. */
-static LLVMBasicBlockRef if_all_active(const emitter *e, const transfer *t, const span *s) {
-    return coload_emit_if(e, coload_emit_test(e, LLVMIntEQ, active_in(e, t, s), UINT64_MAX), LIKELY, "all");
+static choice if_all_active(const emitter *e, const transfer *t, const span *s) {
+    return coload_emit_choose(e, coload_emit_test(e, LLVMIntEQ, active_in(e, t, s), UINT64_MAX), LIKELY,
+                              "all");
 }
 
 /* On AVX2 a test is cheaper than the masks of a shuffled span. */
@@ -200,16 +200,12 @@ static LLVMValueRef load_data(const emitter *e, const transfer *t, const pattern
         return read_span(e, t, s, address, padded_length(s, t));
     if (e->isa == COLOAD_ISA_AVX512 || is_in_order(s))
         return read_span(e, t, s, address, 0);
-    LLVMBasicBlockRef some = if_all_active(e, t, s), all = LLVMGetInsertBlock(e->builder),
-                      after = coload_emit_new_block(e, "");
-    LLVMValueRef data[2] = {read_span(e, t, s, address, s->length)};
-    LLVMBuildBr(e->builder, after);
-    LLVMPositionBuilderAtEnd(e->builder, some);
-    data[1] = read_span(e, t, s, address, 0);
-    coload_emit_end_if(e, after);
-    LLVMValueRef phi = LLVMBuildPhi(e->builder, LLVMTypeOf(data[0]), "");
-    LLVMAddIncoming(phi, data, (LLVMBasicBlockRef[]){all, some}, 2);
-    return phi;
+    choice ways = if_all_active(e, t, s);
+    LLVMValueRef all = read_span(e, t, s, address, s->length);
+    coload_emit_otherwise(e, &ways);
+    LLVMValueRef some = read_span(e, t, s, address, 0);
+    coload_emit_end_choice(e, &ways);
+    return coload_emit_chosen(e, &ways, all, some);
 }
 
 /* Memory that no active lane wants is replaced by the wave's own state. */
@@ -231,12 +227,11 @@ static void store_data(const emitter *e, const transfer *t, const span *s, LLVMV
                padded_length(s, t) * t->item_size <= COLOAD_REQUEST_OPERANDS * ROW_SIZE) {
         write_in_use(e, t, s, point_address(e, t, s, address), data, true);
     } else if (avoids_masks && !s->has_gaps) {
-        LLVMBasicBlockRef some = if_all_active(e, t, s), after = coload_emit_new_block(e, "");
+        choice ways = if_all_active(e, t, s);
         write_all(e, t, s, address, data);
-        LLVMBuildBr(e->builder, after);
-        LLVMPositionBuilderAtEnd(e->builder, some);
+        coload_emit_otherwise(e, &ways);
         write_in_use(e, t, s, address, data, false);
-        coload_emit_end_if(e, after);
+        coload_emit_end_choice(e, &ways);
     } else {
         write_in_use(e, t, s, address, data, false);
     }
@@ -278,7 +273,7 @@ static bool is_of_structs(const emitter *e, const transfer *t, const patterned *
 
 static void split_structs(const emitter *e, const transfer *t, const span *s, LLVMValueRef data,
                           LLVMValueRef *out_items) {
-    LLVMValueRef pieces[IR_MAX_ITEMS][MAX_SPAN_LANES / STRUCTS_AT_ONCE];
+    LLVMValueRef pieces[IR_MAX_ITEMS][COLOAD_MAX_LANES / STRUCTS_AT_ONCE];
     for (unsigned n = 0; n < s->lanes / STRUCTS_AT_ONCE; n++) {
         LLVMValueRef registers[IR_MAX_ITEMS], fields[IR_MAX_ITEMS];
         for (unsigned i = 0; i < t->count; i++)
@@ -316,6 +311,19 @@ static void load_span(const emitter *e, const transfer *t, const patterned *p, c
         for (unsigned lane = 0; lane < s->lanes; lane++)
             sources[lane] = place_in(s, t, p, lane) + i;
         out_items[i] = coload_emit_permute(e, data, sources, s->lanes);
+    }
+}
+
+void coload_emit_unpack(const emitter *e, transfer *t, LLVMValueRef data) {
+    if (coload_emit_shuffles_structs(e, t)) {
+        split_structs(e, t, &(span){.lanes = e->lanes}, data, t->items);
+        return;
+    }
+    for (unsigned i = 0; i < t->count; i++) {
+        uint64_t sources[COLOAD_MAX_LANES];
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            sources[lane] = lane * t->count + i;
+        t->items[i] = coload_emit_permute(e, data, sources, e->lanes);
     }
 }
 

@@ -24,12 +24,22 @@ static inline bool transfer_can_mask(const emitter *e, const transfer *t) {
     return e->isa == COLOAD_ISA_AVX512 || t->item_size >= 4;
 }
 
+/* Ends a choice between two ways to make the same transfer, and leaves what was loaded in the second. */
+static inline void transfer_end_choice(const emitter *e, choice *ways, const transfer *first,
+                                       transfer *second) {
+    coload_emit_end_choice(e, ways);
+    for (unsigned i = 0; !second->is_store && i < second->count; i++)
+        second->items[i] = coload_emit_chosen(e, ways, first->items[i], second->items[i]);
+}
+
 /* ---- spans.c ---- */
 
 /* How many lanes should go to a span; 0 if spans would be no better than a gather. */
 unsigned coload_emit_choose_spans(const emitter *e, const transfer *t, const patterned *p);
 /* With no mask, all lanes take part. */
 void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes);
+/* Takes the items from a vector in which each lane's are adjacent. */
+void coload_emit_unpack(const emitter *e, transfer *t, LLVMValueRef data);
 
 /* ---- structs.c: `count` fields of eight structs fill `count` registers ---- */
 
@@ -43,7 +53,8 @@ void coload_emit_to_structs(const emitter *e, unsigned count, const LLVMValueRef
 
 /* ---- scatter.c ---- */
 
-/* Gathers or scatters, whatever the addresses are. */
+/* Both serve whatever the addresses are. The first is the shorter, and the second the quicker. */
 void coload_emit_scatter(emitter *e, transfer *t);
+void coload_emit_scatter_quickly(emitter *e, transfer *t);
 
 #endif
