@@ -14,8 +14,10 @@ enum { MAX_LENGTH = COLOAD_MAX_LANES * IR_MAX_ITEMS }; /* of any vector */
 
 /* How a value is held, according to its shape. LLVM types are integer or float, whichever came out. */
 typedef struct held {
-    LLVMValueRef *parts;    /* the vector, or the value in the first lane of each group */
-    LLVMValueRef mask;      /* for a varying predicate: the same as a mask, if that came first */
+    LLVMValueRef *parts; /* the vector, or the value in the first lane of each group */
+    LLVMValueRef
+        mask; /* for a varying predicate: the same as a mask, if that is cheaper than from the vector */
+    bool is_from_mask;      /* the vector is made from that, and so is the dearer form */
     LLVMValueRef wrapped;   /* with a doubtful shape: whether the pattern may be wrong */
     const ir_value *origin; /* with a doubtful shape: the value whose error this one shares */
     LLVMValueRef error;     /* for a doubtful phi: the true value less what the shape gives, by lane */
@@ -210,6 +212,8 @@ void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *valu
 LLVMValueRef coload_emit_mask_of(const emitter *e, const ir_value *predicate);
 /* The mask for a varying predicate that scalar code can compute, or NULL. */
 LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *value);
+/* The mask for logic between such a predicate and a vector, or NULL. */
+LLVMValueRef coload_emit_mixed_predicate(const emitter *e, const ir_value *value);
 
 /* ---- integer.c, float.c: operations on scalars and vectors alike ---- */
 

@@ -195,6 +195,7 @@ static void emit_value(emitter *e, const ir_value *value) {
         LLVMValueRef mask = coload_emit_as_int(e, coload_emit_scalar(e, value->operands[0], 0));
         define(e, value, coload_emit_expand(e, mask, 32));
         e->values[value->id].mask = mask;
+        e->values[value->id].is_from_mask = true;
         break;
     }
     case IR_ASSUME: coload_emit_assumption(e, value); break;

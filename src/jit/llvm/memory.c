@@ -33,6 +33,9 @@ static void move(emitter *e, transfer *t) {
         holds = LLVMBuildAnd(e->builder, holds, coload_emit_test(e, LLVMIntEQ, t->mask, UINT64_MAX), "");
         fast.mask = NULL;
     }
+    /* Made here, and not in a branch, it can serve the loads that follow. */
+    if (fast.mask && !t->is_store && e->isa == COLOAD_ISA_AVX2)
+        fast.signs = coload_emit_signs(e, t->mask, t->access->width);
     if (holds == coload_emit_int(e, 1, 1)) {
         coload_emit_spans(e, &fast, &p, span_lanes);
         *t = fast;

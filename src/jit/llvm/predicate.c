@@ -77,6 +77,10 @@ static bool has_mask(const emitter *e, const ir_value *predicate) {
     return coload_emit_shape(e, predicate).groups || e->values[predicate->id].mask;
 }
 
+static bool is_scalar(const emitter *e, const ir_value *predicate) {
+    return coload_emit_shape(e, predicate).groups || e->values[predicate->id].is_from_mask;
+}
+
 LLVMValueRef coload_emit_mask_of(const emitter *e, const ir_value *predicate) {
     ir_shape shape = coload_emit_shape(e, predicate);
     if (!shape.groups) {
@@ -98,14 +102,24 @@ LLVMValueRef coload_emit_mask_of(const emitter *e, const ir_value *predicate) {
     return mask;
 }
 
+static bool is_logic(const ir_value *value) {
+    return value->op == IR_AND || value->op == IR_OR || value->op == IR_XOR;
+}
+
+static LLVMValueRef combine_masks(const emitter *e, const ir_value *logic) {
+    LLVMValueRef masks[] = {coload_emit_mask_of(e, logic->operands[0]),
+                            coload_emit_mask_of(e, logic->operands[1])};
+    return coload_emit_integer(e, logic->op, e->lanes, masks);
+}
+
 LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *value) {
     if (coload_ir_is(value->op, IR_IS_TEST))
         return value->op == IR_FCMP ? NULL : compare_runs(e, value);
-    if (value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR)
-        return NULL;
-    const ir_value *x = value->operands[0], *y = value->operands[1];
-    if (!has_mask(e, x) || !has_mask(e, y))
-        return NULL;
-    return coload_emit_integer(e, value->op, e->lanes,
-                               (LLVMValueRef[]){coload_emit_mask_of(e, x), coload_emit_mask_of(e, y)});
+    bool fits = is_logic(value) && is_scalar(e, value->operands[0]) && is_scalar(e, value->operands[1]);
+    return fits ? combine_masks(e, value) : NULL;
+}
+
+LLVMValueRef coload_emit_mixed_predicate(const emitter *e, const ir_value *value) {
+    bool fits = is_logic(value) && (has_mask(e, value->operands[0]) || has_mask(e, value->operands[1]));
+    return fits ? combine_masks(e, value) : NULL;
 }

@@ -110,6 +110,8 @@ static LLVMValueRef items_in_use(const emitter *e, const transfer *t, const span
     if (t->is_store && t->item_size == 1)
         mask = coload_emit_hide(e, mask);
     LLVMValueRef active = coload_emit_part_of_mask(e, mask, s->first_lane, s->lanes);
+    if (is_in_order(s) && t->signs)
+        return coload_emit_test(e, LLVMIntSLT, coload_emit_slice(e, t->signs, s->first_lane, s->lanes), 0);
     if (is_in_order(s))
         return coload_emit_expand(e, active, t->access->width);
     unsigned width = e->isa == COLOAD_ISA_AVX512 ? 32 : t->access->width, length = piece_length(s, t);

@@ -12,6 +12,7 @@ typedef struct transfer {
     unsigned item_size, count;
     bool prefetches;
     LLVMValueRef mask;
+    LLVMValueRef signs;               /* the mask as a vector, where a load needs that; else NULL */
     LLVMValueRef items[IR_MAX_ITEMS]; /* wave-long: what is stored, or what was loaded */
 } transfer;
 

@@ -171,6 +171,7 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
     if (mask) {
         e->values[value->id] = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask, 32)}, 1);
         e->values[value->id].mask = mask;
+        e->values[value->id].is_from_mask = true;
         return;
     }
     LLVMValueRef parts[IR_MAX_GROUPS];
@@ -190,6 +191,8 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
             parts[part] = coload_emit_as_int(e, parts[part]);
     }
     e->values[value->id] = coload_emit_hold(e, parts, count);
+    if (value->width == 1 && !shape.groups) /* LLVM drops whichever form is not used. */
+        e->values[value->id].mask = coload_emit_mixed_predicate(e, value);
     if (shape.doubt)
         track_doubt(e, value);
 }
