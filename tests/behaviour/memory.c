@@ -70,7 +70,8 @@ TEST(copies_to_and_from_every_device) {
     for (size_t i = 0; coload_backend_name(i); i++) {
         int count = 0;
         coload_status status = coload_device_count(coload_backend_name(i), &count);
-        assert_true(status == COLOAD_OK || status == COLOAD_NO_DRIVER);
+        if (status != COLOAD_NO_DRIVER)
+            OK(status);
         for (int index = 0; index < count; index++) {
             char id[32];
             snprintf(id, sizeof id, "%s:%d", coload_backend_name(i), index);

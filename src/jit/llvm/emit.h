@@ -212,7 +212,7 @@ void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *valu
 LLVMValueRef coload_emit_mask_of(const emitter *e, const ir_value *predicate);
 /* The mask for a varying predicate that scalar code can compute, or NULL. */
 LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *value);
-/* The mask for logic between such a predicate and a vector, or NULL. */
+/* The mask for logic between such a predicate and a vector, where masks have no registers; else NULL. */
 LLVMValueRef coload_emit_mixed_predicate(const emitter *e, const ir_value *value);
 
 /* ---- integer.c, float.c: operations on scalars and vectors alike ---- */

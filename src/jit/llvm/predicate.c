@@ -120,6 +120,7 @@ LLVMValueRef coload_emit_scalar_predicate(const emitter *e, const ir_value *valu
 }
 
 LLVMValueRef coload_emit_mixed_predicate(const emitter *e, const ir_value *value) {
-    bool fits = is_logic(value) && (has_mask(e, value->operands[0]) || has_mask(e, value->operands[1]));
+    bool fits = e->isa == COLOAD_ISA_AVX2 && is_logic(value) &&
+                (has_mask(e, value->operands[0]) || has_mask(e, value->operands[1]));
     return fits ? combine_masks(e, value) : NULL;
 }
