@@ -39,12 +39,16 @@ static LLVMValueRef gather_by_registers(const emitter *e, scattered s, LLVMValue
     return coload_emit_concat(e, pieces, e->lanes / size);
 }
 
+/* LLVM 22 moves a constant base into the index and back for ever, so hide it. */
+static LLVMValueRef all_addresses(const emitter *e, scattered s) {
+    return coload_emit_element(e, coload_emit_hide(e, s.base), s.index, s.scale);
+}
+
 static LLVMValueRef gather(const emitter *e, scattered s, LLVMValueRef mask, unsigned width) {
     if (e->isa != COLOAD_ISA_AVX512)
         return gather_by_registers(e, s, mask, width);
     return coload_emit_masked(e, "llvm.masked.gather", coload_emit_wave_type(e, width), NULL,
-                              coload_emit_element(e, s.base, s.index, s.scale),
-                              coload_emit_expand(e, mask, width));
+                              all_addresses(e, s), coload_emit_expand(e, mask, width));
 }
 
 /* There is no gather of bytes, but the aligned word around one is in the same page. */
@@ -76,8 +80,7 @@ static void move_words(const emitter *e, transfer *t) {
         words = words ? LLVMBuildOr(e->builder, words, item, "") : item;
     }
     if (t->is_store)
-        coload_emit_masked(e, "llvm.masked.scatter", LLVMTypeOf(words), words,
-                           coload_emit_element(e, s.base, s.index, s.scale),
+        coload_emit_masked(e, "llvm.masked.scatter", LLVMTypeOf(words), words, all_addresses(e, s),
                            coload_emit_expand(e, t->mask, word_width));
     else
         words = word_width == 8 ? gather_bytes(e, s, t->mask) : gather(e, s, t->mask, word_width);
