@@ -13,6 +13,11 @@ set(COLOAD_CUDA_ROOTS ${Python3_SITELIB}/nvidia/cu13 /usr/local/cuda)
 # Where `coload build` finds the math libraries.
 string(JOIN : COLOAD_TEST_BITCODE_PATH ${COLOAD_TEST_TOOLS}/hip7/lib ${COLOAD_CUDA_ROOTS})
 
+# With AVX-512, some tests run again as AVX2 code. Without it, they all do so the first time.
+if(EXISTS /proc/cpuinfo)
+    file(STRINGS /proc/cpuinfo COLOAD_HAS_AVX512 REGEX "avx512f" LIMIT_COUNT 1)
+endif()
+
 # coload_test(NAME COMMAND...): a test whose kernel cache stays inside the build folder.
 function(coload_test name)
     add_test(NAME ${name} COMMAND ${ARGN})

@@ -7,7 +7,9 @@ set(check ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check.py $<TARGET_FI
 foreach(mode varying uniform constant)
     coload_test(instructions.${mode} ${check} --mode ${mode})
 endforeach()
-coload_test(instructions.avx2 ${CMAKE_COMMAND} -E env COLOAD_CPU_ISA=avx2 ${check})
+if(COLOAD_HAS_AVX512)
+    coload_test(instructions.avx2 ${CMAKE_COMMAND} -E env COLOAD_CPU_ISA=avx2 ${check})
+endif()
 coload_test(instructions.refusals
     ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/refusals.py $<TARGET_FILE:coload_cli>)
 

@@ -8,5 +8,7 @@ set(run ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/run.py $<TARGET_FILE:k
 coload_test(kernels.cuda ${run} --device cuda)
 if(COLOAD_JIT)
     coload_test(kernels.cpu ${run})
+endif()
+if(COLOAD_JIT AND COLOAD_HAS_AVX512)
     coload_test(kernels.avx2 ${CMAKE_COMMAND} -E env COLOAD_CPU_ISA=avx2 ${run} idioms.clang portable.nvrtc _sm75)
 endif()
