@@ -11,7 +11,7 @@ enum { MAX_OPEN = 16 }; /* bundles of loads at a time */
 typedef struct bundle {
     ir_value *base, *members[IR_MAX_ITEMS];
     unsigned count;
-    int64_t start, end, used;
+    int64_t start, end;
 } bundle;
 
 typedef struct merger {
@@ -25,13 +25,13 @@ typedef struct merger {
 
 /* The access as a bundle of one. A constant that is added to a 32-bit address may wrap, so that one stays. */
 static bundle alone(ir_value *access) {
-    bundle b = {access->operands[0], {access}, 1, (int64_t)access->imm, 0, access->count * access->width / 8};
+    bundle b = {access->operands[0], {access}, 1, (int64_t)access->imm, 0};
     while (b.base->op == IR_ADD && b.base->width == 64 && b.base->operands[1]->op == IR_CONST &&
            b.base->operands[1]->imm + INT32_MAX <= UINT32_MAX) {
         b.start += (int64_t)b.base->operands[1]->imm;
         b.base = b.base->operands[0];
     }
-    b.end = b.start + b.used;
+    b.end = b.start + access->count * access->width / 8;
     return b;
 }
 
@@ -54,7 +54,7 @@ static bool admit(const merger *m, bundle *b, const bundle *one) {
         return false;
     int64_t item = access->width / 8, start = COLOAD_MIN(b->start, one->start),
             end = COLOAD_MAX(b->end, one->end);
-    int64_t used = b->used + one->used, stride = coload_ir_shape(m->plan, access->operands[0]).guess;
+    int64_t stride = coload_ir_shape(m->plan, access->operands[0]).guess;
     if ((one->start - b->start) % item || end - start > IR_MAX_ITEMS * item ||
         (stride != IR_NO_GUESS && llabs(stride) < end - start))
         return false;
@@ -64,7 +64,6 @@ static bool admit(const merger *m, bundle *b, const bundle *one) {
     b->members[b->count++] = access;
     b->start = start;
     b->end = end;
-    b->used = used;
     return true;
 }
 
