@@ -151,14 +151,15 @@ LLVMValueRef coload_emit_signs(const emitter *e, LLVMValueRef mask, unsigned wid
     uint64_t counts[COLOAD_MAX_LANES];
     for (unsigned i = 0; i < size; i++)
         counts[i] = width - 1 - i;
-    LLVMValueRef pieces[COLOAD_MAX_LANES / 32];
+    LLVMValueRef pieces[COLOAD_MAX_LANES / 32] = {0};
+    unsigned count = 0;
     for (unsigned first = 0; first < length; first += size) {
         LLVMValueRef bits =
             coload_emit_resize(e, coload_emit_part_of_mask(e, mask, first, size), width, false);
-        pieces[first / size] = LLVMBuildShl(e->builder, coload_emit_splat(e, bits, size),
-                                            coload_emit_ints(e, width, counts, size), "");
+        pieces[count++] = LLVMBuildShl(e->builder, coload_emit_splat(e, bits, size),
+                                       coload_emit_ints(e, width, counts, size), "");
     }
-    return coload_emit_concat(e, pieces, length / size);
+    return coload_emit_concat(e, pieces, count);
 }
 
 LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned width) {
