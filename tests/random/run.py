@@ -3,6 +3,9 @@
 
 A seed decides one kernel and the build that it gets. For a long run, ask for many: --seeds 1000:100000. To
 cut a failure down to the statements that matter: --reduce SEED.
+
+For AMD, read the machine code before blaming coload. When it optimizes, clang 22 gives about one kernel in a
+hundred a stale value where divergent branches meet.
 """
 
 import argparse
