@@ -69,6 +69,12 @@ static inline bool coload_starts_with(coload_bytes bytes, const char *prefix) {
     return bytes.size >= length && memcmp(bytes.data, prefix, length) == 0;
 }
 
+/* The size of the UTF-8 byte-order mark with which a text starts, or 0. */
+static inline size_t coload_mark_size(const void *text, size_t size) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return coload_starts_with((coload_bytes){text, size}, mark) ? strlen(mark) : 0;
+}
+
 static inline bool coload_equals(coload_bytes bytes, const char *text) {
     return bytes.size == strlen(text) && coload_starts_with(bytes, text);
 }

@@ -71,11 +71,7 @@ static coload_status read_fields(const json_t *root, coload_arena *arena, coload
 
 static coload_status parse(const char *text, size_t length, const char *origin, coload_arena *arena,
                            coload_triton **out_triton) {
-    static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
-    size_t start =
-        length >= sizeof byte_order_mark && memcmp(text, byte_order_mark, sizeof byte_order_mark) == 0
-            ? sizeof byte_order_mark
-            : 0;
+    size_t start = coload_mark_size(text, length);
     coload_triton *triton = COLOAD_NEW(arena, coload_triton, 1);
     if (!triton)
         return COLOAD_OUT_OF_MEMORY;
@@ -92,7 +88,6 @@ static coload_status parse(const char *text, size_t length, const char *origin, 
 
 /* A file of that name may be anyone's. It counts as Triton's, even if damaged, when it has Triton's key. */
 static coload_status read_beside(const char *path, coload_arena *arena, coload_triton **out_triton) {
-    static const char key[] = "\"num_warps\"";
     const char *dot = strrchr(path, '.');
     size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path);
     char beside[PATH_MAX + sizeof ".json"];
@@ -105,7 +100,7 @@ static coload_status read_beside(const char *path, coload_arena *arena, coload_t
     coload_file file;
     COLOAD_TRY(coload_file_open(beside, &file));
     coload_status status = COLOAD_OK;
-    if (memmem(file.bytes.data, file.bytes.size, key, sizeof key - 1))
+    if (coload_contains(file.bytes, "\"num_warps\""))
         status = parse((const char *)file.bytes.data, file.bytes.size, beside, arena, out_triton);
     coload_file_close(&file);
     return status;

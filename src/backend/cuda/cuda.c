@@ -1,6 +1,7 @@
 /* The NVIDIA back end: backend/gpu over libcuda. All work happens in a device's primary context, which is
  * pushed for the length of a call unless the thread has it current already. */
 #include "backend/cuda/cuda.h"
+#include "base/bytes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,15 +107,13 @@ static coload_status device_native(void *device, void **out_native) {
 /* The driver wants a final NUL, and refuses all that is not ASCII: a byte-order mark, or a name in a comment
  * or a .file directive. Nowhere else can such bytes have got past the parser. */
 static char *text_for_driver(const coload_image *image) {
-    static const char mark[] = "\xef\xbb\xbf";
     char *text = malloc(image->size + 1);
     if (!text)
         return NULL;
     for (size_t i = 0; i < image->size; i++)
         text[i] = image->bytes[i] < 0x80 ? (char)image->bytes[i] : '?';
     text[image->size] = '\0';
-    if (image->size >= strlen(mark) && memcmp(image->bytes, mark, strlen(mark)) == 0)
-        memset(text, ' ', strlen(mark));
+    memset(text, ' ', coload_mark_size(image->bytes, image->size));
     return text;
 }
 

@@ -1,4 +1,5 @@
 /* The entry points of ptx.h. Each turns the parser's escape into a status. */
+#include "base/bytes.h"
 #include "base/guard.h"
 #include "base/wave_abi.h"
 #include "object/ptx/parser.h"
@@ -19,10 +20,8 @@ static coload_status attempt_in_scratch(coload_status (*step)(void *task), void 
 }
 
 static ptx_source source_of(const void *bytes, size_t size, const char *name) {
-    static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
-    ptx_text text = {size ? bytes : "", size};
-    if (size >= sizeof byte_order_mark && memcmp(bytes, byte_order_mark, sizeof byte_order_mark) == 0)
-        text = (ptx_text){text.start + sizeof byte_order_mark, size - sizeof byte_order_mark};
+    size_t mark = coload_mark_size(bytes, size);
+    ptx_text text = {size ? (const char *)bytes + mark : "", size - mark};
     while (text.length > 0 && text.start[text.length - 1] == '\0')
         text.length--;
     return (ptx_source){name && *name ? name : "PTX", text};
