@@ -266,11 +266,7 @@ dropin_error coload_dropin_load(void **out, const void *image, const char *path,
 }
 
 dropin_error coload_dropin_unload(void *code_handle) {
-    dropin_code *code = coload_dropin_find(code_handle, DROPIN_CODE);
-    if (!code)
-        return DROPIN_INVALID_HANDLE;
-    coload_dropin_destroy(&code->object);
-    return DROPIN_OK;
+    return coload_dropin_destroy_handle(code_handle, DROPIN_CODE);
 }
 
 static dropin_error find_instance(void *handle, dropin_instance **out_instance) {

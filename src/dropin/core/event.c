@@ -37,11 +37,7 @@ dropin_error coload_dropin_event_create(void **out, unsigned flags) {
 }
 
 dropin_error coload_dropin_event_destroy(void *event_handle) {
-    dropin_event *event = coload_dropin_find(event_handle, DROPIN_EVENT);
-    if (!event)
-        return DROPIN_INVALID_HANDLE;
-    coload_dropin_destroy(&event->object);
-    return DROPIN_OK;
+    return coload_dropin_destroy_handle(event_handle, DROPIN_EVENT);
 }
 
 static dropin_error find_event(void *handle, dropin_event **out_event) {

@@ -71,6 +71,14 @@ void coload_dropin_destroy(dropin_object *object) {
     free(object);
 }
 
+dropin_error coload_dropin_destroy_handle(const void *key, dropin_kind kind) {
+    dropin_object *object = coload_dropin_find(key, kind);
+    if (!object)
+        return DROPIN_INVALID_HANDLE;
+    coload_dropin_destroy(object);
+    return DROPIN_OK;
+}
+
 void coload_dropin_destroy_all(dropin_object **owner) {
     while (*owner)
         coload_dropin_destroy(*owner); // NOLINT(clang-analyzer-unix.Malloc): each leaves the list first.

@@ -51,6 +51,7 @@ void *coload_dropin_create(size_t size, dropin_kind kind, const void *key, dropi
 void *coload_dropin_find(const void *key, dropin_kind kind);
 void coload_dropin_move(dropin_object *object, dropin_object **owner);
 void coload_dropin_destroy(dropin_object *object);
+dropin_error coload_dropin_destroy_handle(const void *key, dropin_kind kind);
 void coload_dropin_destroy_all(dropin_object **owner);
 
 /* ---- The calling thread (call.c) ---- */

@@ -141,11 +141,7 @@ dropin_error coload_dropin_stream_create(void **out, unsigned flags) {
 }
 
 dropin_error coload_dropin_stream_destroy(void *stream_handle) {
-    dropin_stream *stream = coload_dropin_find(stream_handle, DROPIN_STREAM);
-    if (!stream)
-        return DROPIN_INVALID_HANDLE;
-    coload_dropin_destroy(&stream->object);
-    return DROPIN_OK;
+    return coload_dropin_destroy_handle(stream_handle, DROPIN_STREAM);
 }
 
 static dropin_error find_running(void *handle, dropin_stream **out_stream) {
