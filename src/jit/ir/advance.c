@@ -51,9 +51,7 @@ bool coload_ir_separate_advances(const ir_plan *plan) {
     IR_FOR_BLOCKS (block, plan->function) {
         if (!coload_ir_is_header(block))
             continue;
-        ir_value *last_phi = block->first;
-        while (last_phi->op == IR_PHI && last_phi->next->op == IR_PHI)
-            last_phi = last_phi->next;
+        ir_value *last_phi = coload_ir_last_phi(block);
         for (ir_value *phi = block->first; phi->op == IR_PHI; phi = phi->next) {
             walk w;
             if (phi->width == 64 && !coload_ir_shape(plan, phi).groups && !coload_ir_phi_blends(plan, phi) &&

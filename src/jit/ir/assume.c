@@ -25,8 +25,8 @@ static ir_value *assume_before(const ir_plan *plan, const ir_loop *loop, ir_valu
 
 bool coload_ir_add_assumptions(const ir_plan *plan) {
     ir_function *function = plan->function;
-    if (function->program
-            ->whole_waves) /* Where code masks its own lanes, the idle ones would spoil the test. */
+    /* Where code masks its own lanes, the idle ones would spoil the test. */
+    if (function->program->whole_waves)
         return false;
     uint32_t old_count = function->value_count;
     ir_value **latest = COLOAD_NEW(function->program->arena, ir_value *, old_count);

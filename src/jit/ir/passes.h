@@ -86,6 +86,14 @@ static inline bool coload_ir_is_header(const ir_block *block) {
     return block->loop && block->loop->header == block;
 }
 
+/* The last of the block's phis, or its first value if it has none. */
+static inline ir_value *coload_ir_last_phi(const ir_block *block) {
+    ir_value *value = block->first;
+    while (value->op == IR_PHI && value->next->op == IR_PHI)
+        value = value->next;
+    return value;
+}
+
 static inline bool coload_ir_is_latch(const ir_block *block) {
     return block->loop && block->loop->latch == block;
 }

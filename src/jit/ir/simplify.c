@@ -131,9 +131,7 @@ static void canonicalize_choices(ir_function *function) {
     uint32_t old_count = function->value_count;
     ir_value **canonicals = COLOAD_NEW(function->program->arena, ir_value *, old_count);
     IR_FOR_BLOCKS (block, function) {
-        ir_value *last_phi = block->first;
-        while (last_phi->op == IR_PHI && last_phi->next->op == IR_PHI)
-            last_phi = last_phi->next;
+        ir_value *last_phi = coload_ir_last_phi(block);
         IR_FOR_VALUES (value, block) {
             if (!chooses(value) || nans[value->id] <= ANY_NAN)
                 continue;

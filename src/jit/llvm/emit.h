@@ -14,9 +14,8 @@ enum { MAX_LENGTH = COLOAD_MAX_LANES * IR_MAX_ITEMS }; /* of any vector */
 
 /* How a value is held, according to its shape. LLVM types are integer or float, whichever came out. */
 typedef struct held {
-    LLVMValueRef *parts; /* the vector, or the value in the first lane of each group */
-    LLVMValueRef
-        mask; /* for a varying predicate: the same as a mask, if that is cheaper than from the vector */
+    LLVMValueRef *parts;    /* the vector, or the value in the first lane of each group */
+    LLVMValueRef mask;      /* of a varying predicate, if that is cheaper than making it from the vector */
     bool is_from_mask;      /* the vector is made from that, and so is the dearer form */
     LLVMValueRef wrapped;   /* with a doubtful shape: whether the pattern may be wrong */
     const ir_value *origin; /* with a doubtful shape: the value whose error this one shares */
@@ -194,6 +193,8 @@ LLVMValueRef coload_emit_lanes_where(const emitter *e, const ir_value *predicate
 /* Whether the value's pattern may be wrong this time. */
 LLVMValueRef coload_emit_wrapped(const emitter *e, const ir_value *value);
 held coload_emit_hold(const emitter *e, const LLVMValueRef *parts, unsigned count);
+/* A varying predicate that is known as a mask. */
+held coload_emit_hold_mask(const emitter *e, LLVMValueRef mask);
 /* An operation of integer.c or float.c. */
 void coload_emit_computed(emitter *e, const ir_value *value);
 

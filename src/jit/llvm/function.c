@@ -193,9 +193,7 @@ static void emit_value(emitter *e, const ir_value *value) {
     case IR_MASK_OF: define(e, value, coload_emit_lanes_where(e, value->operands[0])); break;
     case IR_IN_MASK: {
         LLVMValueRef mask = coload_emit_as_int(e, coload_emit_scalar(e, value->operands[0], 0));
-        define(e, value, coload_emit_expand(e, mask, 32));
-        e->values[value->id].mask = mask;
-        e->values[value->id].is_from_mask = true;
+        e->values[value->id] = coload_emit_hold_mask(e, mask);
         break;
     }
     case IR_ASSUME: coload_emit_assumption(e, value); break;

@@ -23,6 +23,13 @@ held coload_emit_hold(const emitter *e, const LLVMValueRef *parts, unsigned coun
     return value;
 }
 
+held coload_emit_hold_mask(const emitter *e, LLVMValueRef mask) {
+    held value = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask, 32)}, 1);
+    value.mask = mask;
+    value.is_from_mask = true;
+    return value;
+}
+
 /* A lane's value less that of the first lane in its group. */
 static uint64_t step_to(const emitter *e, ir_shape shape, unsigned lane) {
     return coload_ir_lane_offset(shape, lane) -
@@ -169,9 +176,7 @@ void coload_emit_computed(emitter *e, const ir_value *value) {
         return;
     LLVMValueRef mask = value->width == 1 && !shape.groups ? coload_emit_scalar_predicate(e, value) : NULL;
     if (mask) {
-        e->values[value->id] = coload_emit_hold(e, (LLVMValueRef[]){coload_emit_expand(e, mask, 32)}, 1);
-        e->values[value->id].mask = mask;
-        e->values[value->id].is_from_mask = true;
+        e->values[value->id] = coload_emit_hold_mask(e, mask);
         return;
     }
     LLVMValueRef parts[IR_MAX_GROUPS];
