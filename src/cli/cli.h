@@ -83,6 +83,9 @@ static inline int coload_cli_check(coload_status status) {
     return status == COLOAD_OK ? CLI_OK : coload_cli_fail("%s", coload_last_error());
 }
 
+/* Whether a value of --device is absent or names the CPU. */
+bool coload_cli_allows_cpu(const char *id);
+
 /* Opens the device that --device names, or the default one. */
 int coload_cli_open_device(const cli_call *call, coload_device **out_device);
 

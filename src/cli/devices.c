@@ -4,10 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool coload_cli_allows_cpu(const char *id) {
+    return !id || strncmp(id, "cpu", strlen("cpu")) == 0;
+}
+
 int coload_cli_open_device(const cli_call *call, coload_device **out_device) {
     const char *id = coload_cli_option(call, "device");
     if (coload_cli_option(call, "check")) {
-        if (id && strncmp(id, "cpu", strlen("cpu")) != 0)
+        if (!coload_cli_allows_cpu(id))
             return coload_cli_misuse("--check works on the CPU device, not on %s; leave out --device", id);
         if (setenv("COLOAD_CHECK", "1", true) != 0)
             return coload_cli_fail_memory();

@@ -182,7 +182,7 @@ int coload_cli_load_for_debugging(const cli_call *call, coload_device **out_devi
         if (coload_cli_option(call, *option))
             return coload_cli_misuse("--debug does not go with --%s", *option);
     const char *device = coload_cli_option(call, "device");
-    if (device && strncmp(device, "cpu", strlen("cpu")) != 0)
+    if (!coload_cli_allows_cpu(device))
         return coload_cli_misuse("--debug runs on the CPU, not on %s", device);
     if (!coload_build_is_c_or_cxx(call->operands[0]))
         return coload_cli_fail("--debug works from a .c, .cu or .hip file, which %s is not",
