@@ -36,10 +36,16 @@ typedef struct bench_case {
     void (*prepare)(void *const *a); /* optional: gives random inputs a structure */
     /* The share of items that may differ, where one rounding can change an integer result. */
     double outliers;
+    double operations; /* the multiply-adds of floats that it needs, if they may set its floor */
 } bench_case;
 
 /* Each ends with a case that has no name. */
-extern const bench_case core_cases[], more_cases[], overhead_cases[];
+extern const bench_case core_cases[], more_cases[], kinds_cases[], unseen_cases[], overhead_cases[];
+
+static inline size_t buffer_size(const bench_argument *argument) {
+    static const size_t item_sizes[] = {[U8] = 1, [U32] = 4, [F32] = 4, [F64] = 8};
+    return argument->count * item_sizes[argument->type];
+}
 
 static inline int int_at(void *const *a, int index) {
     return *(const int *)a[index];

@@ -6,7 +6,7 @@ import sys
 
 from compare import OVERHEADS
 
-BASELINE = "coload/nvcc"
+BASELINE = "nvcc"
 COLOURS = {"Intel": "#0072b2", "PoCL": "#d55e00"}
 TICKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 LEFT, TOP, ROW, OCTAVE = 120, 56, 16, 64

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 KERNELS = Path(__file__).parent / "kernels"
+SUITES = ("core", "more", "kinds", "unseen")
 FIRST_RESULT_RUNS = 3
 OVERHEADS = {
     "empty": "empty launch and wait, us",
@@ -82,20 +83,20 @@ class Timer:
 
 
 def coload_peers(folder: Path) -> list[Peer]:
-    peers = []
-    for compiler in ("clang", "nvcc"):
-        kernels, first = folder / f"all.{compiler}.ptx", folder / f"first.{compiler}.ptx"
-        if kernels.exists():
-            peers.append(Peer(f"coload/{compiler}", f"PTX from {compiler}", "coload", kernels, first))
-    for target in ("gfx942", "gfx1201"):
-        kernels, first = folder / f"all.{target}.hsaco", folder / f"first.{target}.hsaco"
-        peers.append(Peer(f"coload/{target}", f"AMD code for {target}", "coload", kernels, first))
-    return peers
+    files = {"nvcc": ("ptx", "ptx"), "gfx942": ("bundle", "hsaco"), "gfx1201": ("bundle", "hsaco")}
+    return [
+        Peer(name, "coload", "coload", folder / f"all.{name}.{every}", folder / f"first.{name}.{first}")
+        for name, (every, first) in files.items()
+    ]
+
+
+def opencl_source() -> str:
+    return "".join((KERNELS / f"{suite}.h").read_text() for suite in SUITES)
 
 
 def opencl_peers(timer: Timer, prefixes: list[Path], scratch: Path) -> list[Peer]:
     source = scratch / "all.cl"
-    source.write_text((KERNELS / "core.h").read_text() + (KERNELS / "more.h").read_text())
+    source.write_text(opencl_source())
     environments: list[dict[str, str]] = [{}]
     for prefix in prefixes:
         vendors = prefix / "etc/OpenCL/vendors"
@@ -116,6 +117,7 @@ def opencl_peers(timer: Timer, prefixes: list[Path], scratch: Path) -> list[Peer
 
 
 def measure(timer: Timer, peer: Peer, cases: list[str], options: argparse.Namespace, scratch: Path) -> None:
+    cases = [name for name in cases if peer.name != "floor" or name not in ("first", "empty")]
     repeated = [name for name in cases if name != "first"]
     for name, timing in timer.run(
         peer, peer.all_kernels, scratch / "cache", options.seconds, repeated
@@ -129,24 +131,19 @@ def measure(timer: Timer, peer: Peer, cases: list[str], options: argparse.Namesp
                 peer.note(row, timing.first_result)
 
 
-def print_table(title: str, rows: dict[str, str], peers: list[Peer], with_mean: bool) -> None:
-    """Times, then each other time over each from PTX. A mean is left out unless it covers every row."""
-    ours = [peer for peer in peers if peer.all_kernels.suffix == ".ptx"]
-    pairs = [(other, own) for other in peers if other not in ours for own in ours]
-    columns = [(peer.name, peer.times) for peer in peers]
-    for other, own in pairs:
-        ratios = {row: other.times[row] / own.times[row] for row in other.times.keys() & own.times.keys()}
-        columns.append((f"vs {other.name.removeprefix('coload/')}{own.name.removeprefix('coload')}", ratios))
-    table = [[title] + [heading for heading, _ in columns]]
+def quotients(above: Peer, below: Peer) -> dict[str, float]:
+    return {row: above.times[row] / below.times[row] for row in above.times.keys() & below.times.keys()}
+
+
+def print_table(title: str, rows: dict[str, str], columns: dict[str, dict[str, float]], sums_up: bool) -> None:
+    """A mean is left out unless it covers every row."""
+    table = [[title, *columns]]
     for row, label in rows.items():
-        table.append([label] + [f"{values[row]:.2f}" if row in values else "-" for _, values in columns])
-    if with_mean:
-        table.append(["geometric mean"])
-        for _, values in columns:
-            complete = rows.keys() <= values.keys()
-            table[-1].append(
-                f"{statistics.geometric_mean(values[row] for row in rows):.2f}" if complete else "-"
-            )
+        table.append([label] + [f"{values[row]:.2f}" if row in values else "-" for values in columns.values()])
+    if sums_up:
+        whole = [[values[row] for row in rows] if rows.keys() <= values.keys() else [] for values in columns.values()]
+        table.append(["geometric mean"] + [f"{statistics.geometric_mean(x):.2f}" if x else "-" for x in whole])
+        table.append(["most"] + [f"{max(x):.2f}" if x else "-" for x in whole])
     widths = [max(map(len, column)) for column in zip(*table)]
     print()
     for line in table:
@@ -154,29 +151,36 @@ def print_table(title: str, rows: dict[str, str], peers: list[Peer], with_mean: 
 
 
 def report(suites: dict[str, str], peers: list[Peer]) -> None:
+    """Times, then coload's over Intel's, and last the share of coload's that no code could avoid."""
+    named = {peer.name: peer for peer in peers}
+    ours = [peer for peer in peers if peer.selector == "coload"]
+    columns = {peer.name: peer.times for peer in peers}
+    if "Intel" in named:
+        columns |= {f"{peer.name}/Intel": quotients(peer, named["Intel"]) for peer in ours}
+    if "floor" in named and ours:
+        columns[f"floor/{ours[0].name}"] = quotients(named["floor"], ours[0])
     for peer in peers:
         print(f"{peer.name}: {peer.description}")
     print(f"Cores: {len(os.sched_getaffinity(0))}")
-    print("'vs' is that peer's time over coload's from PTX: above 1, that is faster.")
-    for suite in ("core", "more"):
+    for suite in SUITES:
         rows = {name: name for name in suites if suites[name] == suite}
         if rows:
-            print_table(f"{suite}.h, ms", rows, peers, with_mean=True)
+            print_table(f"{suite}.h, ms", rows, columns, sums_up=True)
     rows = {row: label for row, label in OVERHEADS.items() if any(row in peer.times for peer in peers)}
     if rows:
-        print_table("overheads", rows, peers, with_mean=False)
+        print_table("overheads", rows, columns, sums_up=False)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder configured with -DCOLOAD_BENCH=ON")
     parser.add_argument(
-        "cases", nargs="*", help="kernels, or the suites core, more and overhead (default: all)"
+        "cases", nargs="*", help=f"kernels, or the suites {', '.join(SUITES)} and overhead (default: all)"
     )
     parser.add_argument("--peer", action="append", help="only peers with this in their name; may be repeated")
     parser.add_argument("--cores", type=int, help="run on this many cores")
-    parser.add_argument("--seconds", type=float, default=0.3, help="to spend repeating each kernel")
-    parser.add_argument("--rounds", type=int, default=1, help="go through the peers this many times")
+    parser.add_argument("--seconds", type=float, default=0.15, help="to spend repeating each kernel")
+    parser.add_argument("--rounds", type=int, default=4, help="go through the peers this many times")
     parser.add_argument(
         "--processor-time",
         action="store_true",
@@ -214,6 +218,7 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as scratch:
         found = coload_peers(folder) + opencl_peers(timer, options.opencl_prefix, Path(scratch))
+        found.append(Peer("floor", "memory's bandwidth, or peak arithmetic", "floor", folder, folder))
         peers = [
             peer for peer in found if any(word.lower() in peer.name.lower() for word in options.peer or [""])
         ]

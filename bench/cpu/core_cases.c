@@ -83,19 +83,19 @@ const bench_case core_cases[] = {
     {"saxpy", {64 * KI}, {256}, {INT(16 * MI), FLOAT(0.5f), IN(F32, 16 * MI), IN(F32, 16 * MI)},
      .reference = saxpy},
     {"mm_tiled", {32, 32}, {16, 16}, {INT(512), IN(F32, 256 * KI), IN(F32, 256 * KI), OUT(F32, 256 * KI)},
-     .reference = reference_matrix_product},
+     .reference = reference_matrix_product, .operations = 512. * 512 * 512},
     {"mm_naive", {32, 32}, {16, 16}, {INT(512), IN(F32, 256 * KI), IN(F32, 256 * KI), OUT(F32, 256 * KI)},
-     .reference = reference_matrix_product},
+     .reference = reference_matrix_product, .operations = 512. * 512 * 512},
     {"reduce", {64 * KI}, {256}, {INT(16 * MI), IN(F32, 16 * MI), OUT(F32, 64 * KI)},
      .reference = reduce},
     {"stencil", {128, 128}, {16, 16}, {INT(2048), IN(F32, 4 * MI), OUT(F32, 4 * MI)},
      .reference = stencil},
     {"mandel", {64, 64}, {16, 16}, {INT(1024), INT(256), OUT(U32, MI)},
-     .reference = mandel, .outliers = 0.005},
+     .reference = mandel, .outliers = 0.005, .operations = 4. * 47 * MI}, /* A point takes 47 rounds on average. */
     {"hist", {KI}, {256}, {INT(16 * MI), IN(U8, 16 * MI), OUT(U32, 256)},
      .reference = hist},
     {"nbody", {16}, {256}, {INT(4096), IN(F32, 4 * 4096), OUT(F32, 3 * 4096)},
-     .reference = nbody},
+     .reference = nbody, .operations = 12. * 4096 * 4096},
     {0},
 };
 

@@ -9,6 +9,7 @@ typedef struct bench_peer {
     void (*open)(int index, const char *path);
     /* A buffer that holds a copy of `bytes`. */
     void *(*upload)(const void *bytes, size_t size);
+    /* NULL for one that has no results. */
     void (*download)(void *buffer, void *bytes, size_t size);
     void (*release)(void *buffer);
     /* `values` points to each scalar, or to each result of `upload`, and outlives the runs. */
@@ -19,7 +20,7 @@ typedef struct bench_peer {
     void (*warm_up)(void);
 } bench_peer;
 
-extern const bench_peer coload_peer, gpu_peer, translated_peer, opencl_peer;
+extern const bench_peer coload_peer, gpu_peer, translated_peer, opencl_peer, floor_peer;
 
 /* For opencl_peer: the device that coload calls opencl:0, which is the first GPU if there is one. */
 enum { FIRST_DEVICE = -1 };

@@ -27,17 +27,17 @@ static const struct named_peer {
     {"translated-gpu", &translated_peer, GPU_BATCH},
     {"source", &opencl_peer, 1},
     {"source-gpu", &opencl_peer, GPU_BATCH},
+    {"floor", &floor_peer, 1},
     {NULL, &opencl_peer, 1},
 };
 
-static const size_t item_sizes[] = {[U8] = 1, [U32] = 4, [F32] = 4, [F64] = 8};
 /* Relative to an item, or to the buffer's mean magnitude where that is larger. */
 static const double tolerances[] = {[U8] = 0, [U32] = 0, [F32] = 1e-4, [F64] = 1e-12};
 
 static const struct {
     const char *name;
     const bench_case *cases;
-} suites[] = {{"core", core_cases}, {"more", more_cases}, {"overhead", overhead_cases}};
+} suites[] = {{"core", core_cases}, {"more", more_cases}, {"kinds", kinds_cases}, {"unseen", unseen_cases}, {"overhead", overhead_cases}};
 enum { SUITES = sizeof suites / sizeof *suites };
 
 /* A case's arguments, on the host and with the peer. */
@@ -60,10 +60,6 @@ static double milliseconds(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-static size_t buffer_size(const bench_argument *argument) {
-    return argument->count * item_sizes[argument->type];
 }
 
 static void *make_buffer(const bench_argument *argument) {
@@ -155,7 +151,8 @@ static void time_case(const bench_peer *peer, const bench_case *test, double pro
     case_data data = {0};
     set_up(peer, test, &data);
     peer->run();
-    check_results(peer, test, &data);
+    if (peer->download)
+        check_results(peer, test, &data);
     double first_result = milliseconds(CLOCK_MONOTONIC) - process_start;
     if (peer->warm_up)
         peer->warm_up();
@@ -206,7 +203,7 @@ int main(int argc, char **argv) {
             time_case(peer, find_case(argv[i]), process_start, 1e3 * strtod(argv[3], NULL));
     } else {
         die("usage: cpu_timer cases | platforms\n"
-            "       cpu_timer coload|gpu|translated[-gpu] FILE.ptx SECONDS CASE...\n"
+            "       cpu_timer coload|floor|gpu|translated[-gpu] FILE.ptx SECONDS CASE...\n"
             "       cpu_timer PLATFORM_NUMBER|source[-gpu] FILE.cl SECONDS CASE...");
     }
     return 0;

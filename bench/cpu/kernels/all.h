@@ -2,3 +2,6 @@
 #include "core.h"
 
 #include "more.h"
+
+#include "kinds.h"
+#include "unseen.h"

@@ -1,0 +1,134 @@
+/* The cases for kernels/unseen.h. */
+#include "cases.h"
+
+#include <math.h>
+#include <string.h>
+
+static void hadamard(void *const *a) {
+    float *out = memcpy(a[1], a[0], sizeof(float[4 * MI]));
+    for (int span = 256; span > 0; span /= 2) {
+        for (int i = 0; i < 4 * MI; i++) {
+            if (i & span)
+                continue;
+            float sum = out[i] + out[i + span];
+            out[i + span] = out[i] - out[i + span];
+            out[i] = sum;
+        }
+    }
+}
+
+static void arg_max(void *const *a) {
+    const float *in = a[0];
+    int *out = a[1];
+    for (int i = 0; i < 8 * MI; i++)
+        if (i % 512 == 0 || in[i] > in[out[i / 512]])
+            out[i / 512] = i;
+}
+
+static void fir(void *const *a) {
+    int n = int_at(a, 0);
+    const float *in = a[1], *taps = a[2];
+    float *out = a[3];
+    for (int i = 0; i < n; i++)
+        for (int k = 0; k < 17; k++)
+            out[i] += i + k >= 8 && i + k - 8 < n ? taps[k] * in[i + k - 8] : 0;
+}
+
+static void adam(void *const *a) {
+    const float *gradients = a[2], *squares = a[3], *weights = a[4];
+    float *out = a[5];
+    for (int i = 0; i < int_at(a, 0); i++) {
+        float g = log1pf(expf(4 * gradients[i] - 2));
+        out[i] = weights[i] - float_at(a, 1) * g / (sqrtf(0.99f * squares[i] + g * g / 100) + 1e-3f);
+    }
+}
+
+static void life(void *const *a) {
+    int n = int_at(a, 0);
+    const uint8_t *in = a[1];
+    uint8_t *out = a[2];
+    for (int i = 0; i < n * n; i++) {
+        int all = 0;
+        for (int cell = 0; cell < 9; cell++)
+            all += in[(i / n + n + cell / 3 - 1) % n * n + (i + n + cell % 3 - 1) % n] % 2;
+        out[i] = all == 3 || (all == 4 && in[i] % 2);
+    }
+}
+
+static void dilate(void *const *a) {
+    int n = int_at(a, 0);
+    const float *in = a[1];
+    float *out = a[2];
+    for (int i = 0; i < n * n; i++) {
+        for (int cell = 0; cell < 15; cell++) {
+            unsigned x = i % n + cell % 5 - 2, y = i / n + cell / 5 - 1;
+            if (x < (unsigned)n && y < (unsigned)n)
+                out[i] = fmaxf(out[i], in[y * n + x]);
+        }
+    }
+}
+
+static void forces(void *const *a) {
+    unsigned n = int_at(a, 0);
+    const uint32_t *counts = a[1], *neighbours = a[2];
+    const float *places = a[3];
+    float *out = a[4];
+    for (unsigned i = 0; i < n; i++) {
+        for (unsigned k = 0; k < counts[i] % 24; k++) {
+            float d = places[i] - places[(i + neighbours[k * n + i] % 512) % n];
+            out[i] += d / powf(d * d + 0.5f, 3);
+        }
+    }
+}
+
+static void mm_transposed(void *const *a) {
+    int n = int_at(a, 0);
+    const float *A = a[1], *B = a[2];
+    float *C = a[3];
+    for (int i = 0; i < n * n; i++)
+        for (int k = 0; k < n; k++)
+            C[i] += A[i / n * n + k] * B[i % n * n + k];
+}
+
+static void channels_last(void *const *a) {
+    int channels = int_at(a, 1), pixels = int_at(a, 2);
+    const float *in = a[3], *bias = a[4];
+    float *out = a[5];
+    for (int i = 0; i < int_at(a, 0); i++) {
+        int channel = i / pixels % channels, image = i / pixels / channels;
+        out[(image * pixels + i % pixels) * channels + channel] = in[i] + bias[channel];
+    }
+}
+
+static void collatz(void *const *a) {
+    int *out = a[1];
+    for (uint32_t start = 2; start < (uint32_t)int_at(a, 0) + 2; start++, out++)
+        for (uint32_t x = start; x >= start && *out < 200; ++*out)
+            x = x % 2 ? 3 * x + 1 : x / 2;
+}
+
+// clang-format off
+const bench_case unseen_cases[] = {
+    {"hadamard", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = hadamard},
+    {"arg_max", {16 * KI}, {256}, {IN(F32, 8 * MI), OUT(U32, 16 * KI)}, .reference = arg_max,
+     .outliers = 0.001},
+    {"fir", {16 * KI}, {256}, {INT(4 * MI), IN(F32, 4 * MI), IN(F32, 17), OUT(F32, 4 * MI)},
+     .reference = fir, .operations = 17. * 4 * MI},
+    {"adam", {KI}, {256},
+     {INT(3000000), FLOAT(0.01f), IN(F32, 3000000), IN(F32, 3000000), IN(F32, 3000000), OUT(F32, 3000000)},
+     .reference = adam},
+    {"life", {96, 96}, {16, 16}, {INT(1536), IN(U8, 1536 * 1536), OUT(U8, 1536 * 1536)}, .reference = life},
+    {"dilate", {48, 192}, {32, 8}, {INT(1536), IN(F32, 1536 * 1536), OUT(F32, 1536 * 1536)},
+     .reference = dilate},
+    {"forces", {2000}, {128},
+     {INT(256000), IN(U32, 256000), IN(U32, 24 * 256000), IN(F32, 256000), OUT(F32, 256000)},
+     .reference = forces},
+    {"mm_transposed", {16, 16}, {32, 8}, {INT(512), IN(F32, 256 * KI), IN(F32, 256 * KI), OUT(F32, 256 * KI)},
+     .reference = mm_transposed, .operations = 512. * 512 * 512},
+    {"channels_last", {9408}, {256},
+     {INT(8 * 96 * 3136), INT(96), INT(3136), IN(F32, 8 * 96 * 3136), IN(F32, 96), OUT(F32, 8 * 96 * 3136)},
+     .reference = channels_last},
+    {"collatz", {8 * KI}, {256}, {INT(2 * MI), OUT(U32, 2 * MI)}, .reference = collatz},
+    {0},
+};
+// clang-format on
