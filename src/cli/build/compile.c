@@ -132,6 +132,15 @@ static int spare_headers(build_job *job, const char *list) {
     return CLI_OK;
 }
 
+static const char *quote_for_make(build_job *job, const char *path) {
+    char *quoted = coload_build_text(job, "%s%s", path, path), *end = quoted; /* for its length */
+    for (; *path; *end++ = *path++)
+        if (strchr("$# \t", *path))
+            *end++ = *path == '$' ? '$' : '\\';
+    *end = '\0';
+    return quoted;
+}
+
 static int compile_text(build_job *job, const build_source *source, const build_target *target,
                         const char *output) {
     const char *log = coload_build_text(job, "%s.log", output),
@@ -141,8 +150,10 @@ static int compile_text(build_job *job, const build_source *source, const build_
     add_language(job, source, target, &compile);
     BUILD_ADD(job, &compile, "-Xclang", "-header-include-file", "-Xclang", headers, "-Xclang",
               "-sys-header-deps");
-    if (job->dependent)
-        BUILD_ADD(job, &compile, "-MD", "-MQ", job->dependent, "-MF", coload_build_text(job, "%s.d", output));
+    if (job->dependent) /* The driver ignores -MD when it compiles HIP for a device. */
+        BUILD_ADD(job, &compile, "-Xclang", "-dependency-file", "-Xclang",
+                  coload_build_text(job, "%s.d", output), "-Xclang", "-MT", "-Xclang",
+                  quote_for_make(job, job->dependent));
     coload_build_append(job, &preprocess, compile.items);
     BUILD_ADD(job, &preprocess, "-E", source->path, "-o", expanded);
     add_bitcode_output(job, &compile, output);

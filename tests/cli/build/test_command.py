@@ -1,6 +1,7 @@
 """`coload build`: its sources, targets, options and failures, and the CMake functions over it."""
 
 import json
+import itertools
 import os
 import re
 import shutil
@@ -183,6 +184,13 @@ class Build(ProgramTest):
         self.assertEqual(
             [(self.folder / name).read_text() for name in ("k.c", header)], [text, "#define A 1\n"]
         )
+
+    def test_a_depfile_names_the_headers_for_each_language_and_vendor(self):
+        self.write("own.h", "#define A 1\n")
+        for source, target in itertools.product(("k.c", "k.cu"), ("sm_80", "gfx942")):
+            self.write(source, HEADER + '#include "own.h"\n__global__ void k(int *out) { *out = A; }\n')
+            self.coload("build", source, f"--target={target}", "--depfile=deps", "-o", "a $#")
+            self.assertRegex((self.folder / "deps").read_text(), r"(?s)^a\\ \$\$\\#: .*own\.h")
 
     def test_no_store_truncates_a_register_that_may_hold_a_float(self):
         self.coload("build", KERNELS / "names.c", "--target=sm_80", "-o", "out")
