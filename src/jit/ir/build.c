@@ -299,7 +299,7 @@ ir_value *coload_ir_flagged(ir_builder *b, ir_op op, unsigned flags, ir_value *c
         given[count] = is_needless ? operands[count]->operands[0] : operands[count];
     }
     ir_value *value = coload_ir_append(b, op, width, given, count);
-    value->flags = (uint8_t)flags;
+    value->flags = (uint16_t)flags;
     return value;
 }
 
@@ -331,7 +331,7 @@ static void add_access(ir_builder *b, ir_value model, const ir_access *access, i
                        uint32_t data_count, ir_value **out_items) {
     model.width = (uint8_t)access->width;
     model.count = (uint8_t)access->count;
-    model.flags = (uint8_t)access->flags;
+    model.flags = (uint16_t)access->flags;
     ir_value *value = add_at(b, model, access, data, data_count);
     for (uint32_t i = 0; out_items && i < access->count; i++)
         out_items[i] = coload_ir_result(b, value, access->width, i);
@@ -374,7 +374,7 @@ static ir_value *collective(ir_builder *b, ir_op op, unsigned width, ir_value *m
     unsigned lanes = b->function->program->wave_size;
     ir_value *operands[] = {members ? members : coload_ir_const(b, lanes, UINT64_MAX), x, y};
     ir_value *value = coload_ir_append(b, op, width, operands, y ? 3 : x ? 2 : 1);
-    value->flags = (uint8_t)flags;
+    value->flags = (uint16_t)flags;
     return value;
 }
 

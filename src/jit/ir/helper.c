@@ -15,6 +15,7 @@ static ir_function *build_helper(const ir_builder *caller, const ir_helper *help
     /* The widths of the results are known only once they are built. */
     ir_function *function = coload_ir_function(program, coload_arena_string(arena, name, strlen(name)),
                                                widths, helper->parameter_count, widths, helper->result_count);
+    function->variant = variant;
     ir_builder b = {.function = function, .block = function->blocks[0], .line = caller->line};
     ir_value **parameters = COLOAD_NEW(arena, ir_value *, helper->parameter_count);
     ir_value **results = COLOAD_NEW(arena, ir_value *, helper->result_count);

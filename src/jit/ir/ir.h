@@ -144,6 +144,8 @@ typedef enum ir_flag {
     IR_CONVERGED = 1 << 6, /* the members are known to arrive together */
     IR_NO_WAIT = 1 << 7,   /* only the active lanes take part */
     IR_ANY_LANES = IR_NO_WAIT | IR_CONVERGED,
+    IR_IN_QUADS = 1 << 8, /* an access in which the items of lanes 4n to 4n + 3 adjoin, if all are active */
+    IR_COPIES = 1 << 9,   /* a load whose items go to one store alone, and that store */
 } ir_flag;
 
 enum {
@@ -160,7 +162,8 @@ typedef uint32_t ir_reg;
 struct ir_value {
     ir_op op;
     uint8_t width; /* of the result, or of each item in memory; 0 if there is none */
-    uint8_t count, space, order, scope, atomic, rounding, flags;
+    uint8_t count, space, order, scope, atomic, rounding;
+    bool used; /* as of the latest removal of dead code */
     uint32_t id, operand_count;
     uint32_t line; /* of PTX, or the address of a machine instruction */
     uint64_t imm;
@@ -169,7 +172,7 @@ struct ir_value {
     ir_block *block; /* NULL for CONST and UNDEF */
     ir_value *next;
     ir_value *replacement; /* within a pass */
-    bool used;             /* as of the latest removal of dead code */
+    uint16_t flags;
 };
 
 /* The header has two predecessors: the preheader, which comes just before it, and the latch. */
@@ -209,6 +212,14 @@ typedef enum ir_form {
     IR_SSA,
 } ir_form;
 
+/* What a helper does, if a target may have better code for that than the helper's own. */
+typedef enum ir_idiom {
+    IR_NO_IDIOM,
+    /* The product numbered `variant`: dense, of floats of 16 or 32 bits, and summed in 32 in one layout. */
+    IR_MULTIPLIES,
+    IR_TRANSPOSES, /* 8 by 8 halves, which lie in a wave of 32 row by row */
+} ir_idiom;
+
 struct ir_function {
     ir_program *program;
     const char *name; /* of no other */
@@ -220,6 +231,9 @@ struct ir_function {
     uint32_t block_count;
     bool keeps_mask; /* it is machine code, and the register `mask` has the lanes that are to run */
     ir_reg mask;
+    bool takes_whole_wave; /* all lanes make each call, or else it is undefined */
+    ir_idiom idiom;
+    uint64_t variant;                /* of a helper */
     struct ir_register_state *known; /* the builder's: each register's latest value */
 };
 

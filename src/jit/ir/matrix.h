@@ -21,6 +21,7 @@ enum {
     /* The most that one lane has of one matrix. */
     IR_ELEMENT_BITS = 5,
     IR_MAX_ELEMENTS = 1 << IR_ELEMENT_BITS,
+    IR_TILE_BITS = 3, /* in each coordinate of what IR_TRANSPOSES takes */
 };
 
 /* A position is a word with a byte for each coordinate. These are the shifts. */

@@ -1,6 +1,8 @@
 /* IR_MATRIX, as one helper for each kind of product. Every lane turns its elements into floats, and then, for
  * each k, fetches the factors that its elements of D need and adds their products with FMAs. Sums of small
- * integers are exact that way too. */
+ * integers are exact that way too.
+ *
+ * A product that is IR_MULTIPLIES but for its formats converts them, and calls one that is. */
 #include "jit/ir/helper.h"
 #include "jit/pass/passes.h"
 #include "jit/soft/build.h"
@@ -13,6 +15,7 @@ typedef struct matrix {
     ir_format format;
     unsigned width;
     ir_layout layout;
+    ir_value *const *registers;
     ir_value *elements[IR_MAX_ELEMENTS];
 } matrix;
 
@@ -29,6 +32,7 @@ static bool is_float(const matrix *m) {
 /* Floats become ones of 32 or 64 bits, and integers are extended. */
 static void unpack(ir_builder *b, matrix *m, ir_value *const *registers) {
     unsigned width = m->width, packed = COLOAD_MAX(32 / width, 1);
+    m->registers = registers;
     for (uint32_t i = 0; i < m->layout.count; i++) {
         ir_value *bits =
             soft_field(b, registers[i / packed], i % packed * width, width, m->format == IR_SIGNED);
@@ -80,9 +84,43 @@ static ir_value *fetch(ir_builder *b, const product *p, const soft_cursor *curso
     return *factor;
 }
 
+static bool is_dense(const ir_matrix *how) {
+    return !how->of[IR_MATRIX_PLACES].width && !how->has_gaps && !how->parts;
+}
+
+static bool is_plain_factor(const ir_fragment *factor) {
+    return factor->format == IR_F32 || factor->format == IR_F16 || factor->format == IR_BF16;
+}
+
+static bool is_idiom(const ir_matrix *how) {
+    const ir_fragment *d = &how->of[IR_MATRIX_D];
+    return is_dense(how) && d->format == IR_F32 && memcmp(d, &how->of[IR_MATRIX_C], sizeof *d) == 0 &&
+           is_plain_factor(&how->of[IR_MATRIX_A]) && is_plain_factor(&how->of[IR_MATRIX_B]);
+}
+
+static void multiply_as_idiom(ir_builder *b, product *p) {
+    ir_matrix plain = {0};
+    ir_value *operands[3 * IR_MAX_ELEMENTS];
+    uint32_t count = 0;
+    for (int which = IR_MATRIX_A; which <= IR_MATRIX_C; which++) {
+        int source = which == IR_MATRIX_C ? IR_MATRIX_D : which;
+        const ir_fragment *given = &p->how->of[source];
+        bool stays = which != IR_MATRIX_C && is_plain_factor(given);
+        plain.of[which] = stays ? *given : coload_ir_fragment(IR_F32, 32, given->layout);
+        for (uint32_t i = 0; i < coload_ir_register_count(&plain.of[which]); i++)
+            operands[count++] = stays ? p->of[source].registers[i] : p->of[source].elements[i];
+    }
+    plain.of[IR_MATRIX_D] = plain.of[IR_MATRIX_C];
+    coload_ir_multiply(b, &plain, operands, p->of[IR_MATRIX_D].elements);
+}
+
 /* Adds the products to the elements of D. */
 static void multiply(ir_builder *b, product *p) {
     matrix *d = &p->of[IR_MATRIX_D];
+    if (is_dense(p->how) && !is_idiom(p->how) && p->in_floats && d->width <= 32) {
+        multiply_as_idiom(b, p);
+        return;
+    }
     uint32_t rows = ir_axis_mask(IR_AXIS_M), columns = ir_axis_mask(IR_AXIS_N);
     soft_cursor in_a = follow_result(b, p, IR_MATRIX_A, ~columns),
                 in_b = follow_result(b, p, IR_MATRIX_B, ~rows),
@@ -140,7 +178,9 @@ static void multiply_integers(ir_builder *b, product *p, ir_value **out_register
 
 static void build_product(ir_builder *b, uint64_t number, ir_value *const *parameters,
                           ir_value **out_results) {
-    product p = {.how = &b->function->program->matrices[number]};
+    ir_matrix how = b->function->program->matrices[number]; /* That list may grow. */
+    product p = {.how = &how};
+    b->function->takes_whole_wave = true;
     for (int which = 0; which < IR_FRAGMENTS; which++) {
         const ir_fragment *fragment = &p.how->of[which];
         p.of[which] = (matrix){(ir_format)fragment->format, fragment->width,
@@ -157,9 +197,13 @@ static void build_product(ir_builder *b, uint64_t number, ir_value *const *param
 static ir_value *lower(ir_builder *b, ir_value *value) {
     if (value->op != IR_MATRIX)
         return NULL;
-    const ir_fragment *d = &b->function->program->matrices[value->imm].of[IR_MATRIX_D];
-    ir_helper helper = {"matrix", value->operand_count, coload_ir_register_count(d), build_product};
-    return coload_ir_call_helper(b, &helper, value->imm, value->operands, NULL);
+    const ir_matrix *how = &b->function->program->matrices[value->imm];
+    ir_helper helper = {"matrix", value->operand_count, coload_ir_register_count(&how->of[IR_MATRIX_D]),
+                        build_product};
+    ir_idiom idiom = is_idiom(how) ? IR_MULTIPLIES : IR_NO_IDIOM;
+    ir_value *call = coload_ir_call_helper(b, &helper, value->imm, value->operands, NULL);
+    call->callee->idiom = idiom;
+    return call;
 }
 
 IR_REWRITING_PASS(lower_matrices, "lower-matrices", lower);

@@ -80,6 +80,12 @@ static bool passes_on(const ir_value *value) {
            value->op == IR_FABS || value->op == IR_FLUSH;
 }
 
+/* Those of its operands that may tell a filter's work, which come first. A product's sums are the last. */
+static uint32_t count_telling(const ir_value *value, ir_op filter) {
+    bool multiplies = value->op == IR_CALL && value->callee->idiom == IR_MULTIPLIES && filter == IR_CANONICAL;
+    return value->operand_count - (multiplies ? value->callee->result_count : 0);
+}
+
 /* By value: whether the bits of its operands matter. */
 static const bool *find_inspected(const ir_function *function, ir_op filter) {
     worklist inspected = new_worklist(function);
@@ -89,7 +95,7 @@ static const bool *find_inspected(const ir_function *function, ir_op filter) {
                 add_once(&inspected, value);
     while (inspected.count) {
         const ir_value *value = inspected.values[--inspected.count];
-        for (uint32_t i = 0; i < value->operand_count; i++)
+        for (uint32_t i = 0; i < count_telling(value, filter); i++)
             if (!hides(value->operands[i], filter))
                 add_once(&inspected, value->operands[i]);
     }
@@ -99,7 +105,8 @@ static const bool *find_inspected(const ir_function *function, ir_op filter) {
 static void remove_unseen(ir_function *function, ir_op filter, const bool *inspected) {
     IR_FOR_BLOCKS (block, function)
         IR_FOR_VALUES (value, block)
-            for (uint32_t i = 0; !inspected[value->id] && i < value->operand_count; i++)
+            for (uint32_t i = inspected[value->id] ? count_telling(value, filter) : 0;
+                 i < value->operand_count; i++)
                 while (value->operands[i]->op == filter)
                     value->operands[i] = value->operands[i]->operands[0];
 }

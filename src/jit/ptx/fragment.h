@@ -29,6 +29,9 @@ void coload_ptx_require_sum(ptx_lowering *l, const ptx_matrix_form *form, ptx_ty
 /* Takes the operand that selects the lanes with a sparse A's metadata. */
 unsigned coload_ptx_take_selector(ptx_lowering *l, const ptx_matrix_form *form, uint32_t index);
 
+/* As ldmatrix: a register of 8 by 8 halves, whose rows are at the `addresses` of lanes 8 * tile and up. */
+ir_value *coload_ptx_load_tile(ir_builder *b, ir_value *addresses, uint32_t tile, bool transposes);
+
 /* Takes .sync and, as it was implied before PTX 6.3, any .aligned. */
 static inline void ptx_take_warp_wide(ptx_lowering *l) {
     coload_ptx_need_one(l, "sync");

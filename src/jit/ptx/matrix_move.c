@@ -7,14 +7,24 @@ enum { LOAD, STORE };
 
 /* ---- Tiles of 8 by 8 halves. Lane l holds word l % 4 of row l / 4. ---- */
 
-static ir_value *transpose(ir_builder *b, ir_value *word) {
+static void build_transposition(ir_builder *b, uint64_t variant, ir_value *const *parameters,
+                                ir_value **out_results) {
+    (void)variant;
+    b->function->takes_whole_wave = true;
+    ir_value *word = parameters[0];
     ir_layout given = coload_ir_layout("nNNMMM"), wanted = coload_ir_layout("mMMNNN");
     ir_value *halves[] = {soft_andk(b, word, 0xffff), soft_lshrk(b, word, 16)};
     uint32_t second = coload_ir_element_position(&wanted, 1), mask = wanted.last & ~second;
     soft_cursor cursor =
         coload_soft_cursor(b, &given, halves, coload_soft_lane_position(b, &wanted, mask), mask);
     ir_value *low = coload_soft_element_at(b, &cursor, 0);
-    return soft_or(b, low, soft_shlk(b, coload_soft_element_at(b, &cursor, second), 16));
+    out_results[0] = soft_or(b, low, soft_shlk(b, coload_soft_element_at(b, &cursor, second), 16));
+}
+
+static ir_value *transpose(ir_builder *b, ir_value *word) {
+    static const ir_helper helper = {"transpose", 1, 1, build_transposition};
+    coload_ir_call_helper(b, &helper, 0, (ir_value *[]){word}, &word)->callee->idiom = IR_TRANSPOSES;
+    return word;
 }
 
 static ir_access in_shared(ir_value *address, unsigned width) {
@@ -37,27 +47,23 @@ static ir_value *place_in_quad(ir_builder *b, unsigned factor) {
 
 /* The access to each lane's word of a tile, whose rows are at the `addresses` of lanes 8 * tile and up. */
 static ir_access word_of_tile(ir_builder *b, ir_value *addresses, uint32_t tile) {
-    return in_shared(soft_add(b, row_start(b, addresses, quad(b), 8 * tile), place_in_quad(b, 4)), 32);
+    ir_access access =
+        in_shared(soft_add(b, row_start(b, addresses, quad(b), 8 * tile), place_in_quad(b, 4)), 32);
+    access.flags = IR_IN_QUADS;
+    return access;
 }
 
-/* For both helpers, the variant is twice the number of tiles, plus one if they are transposed. */
-static void build_load(ir_builder *b, uint64_t variant, ir_value *const *parameters, ir_value **out_results) {
-    for (uint32_t tile = 0; tile < variant / 2; tile++) {
-        ir_access access = word_of_tile(b, parameters[0], tile);
-        ir_value *word;
-        coload_ir_load(b, &access, &word);
-        out_results[tile] = variant % 2 ? transpose(b, word) : word;
-    }
+ir_value *coload_ptx_load_tile(ir_builder *b, ir_value *addresses, uint32_t tile, bool transposes) {
+    ir_access access = word_of_tile(b, addresses, tile);
+    ir_value *word;
+    coload_ir_load(b, &access, &word);
+    return transposes ? transpose(b, word) : word;
 }
 
-static void build_store(ir_builder *b, uint64_t variant, ir_value *const *parameters,
-                        ir_value **out_results) {
-    (void)out_results;
-    for (uint32_t tile = 0; tile < variant / 2; tile++) {
-        ir_access access = word_of_tile(b, parameters[0], tile);
-        ir_value *word = variant % 2 ? transpose(b, parameters[1 + tile]) : parameters[1 + tile];
-        coload_ir_store(b, &access, &word);
-    }
+static void store_tile(ir_builder *b, ir_value *addresses, uint32_t tile, bool transposes, ir_value *word) {
+    ir_access access = word_of_tile(b, addresses, tile);
+    word = transposes ? transpose(b, word) : word;
+    coload_ir_store(b, &access, &word);
 }
 
 /* ---- Tiles whose rows have 16 elements of 8, 6 or 4 bits. In a register, each takes a byte. ---- */
@@ -139,24 +145,24 @@ static void lower_ldmatrix(ptx_lowering *l) {
     enum { HALVES, BYTES, TRANSPOSED_BYTES };
     ptx_take_warp_wide(l);
     int shape = coload_ptx_need_one(l, "m8n8 m8n16 m16n16");
-    ir_helper helper = {"ldmatrix", 1, .build = build_load};
-    helper.result_count = shape == TRANSPOSED_BYTES ? 2U << coload_ptx_need_one(l, "x1 x2")
-                                                    : 1U << coload_ptx_need_one(l, "x1 x2 x4");
-    uint64_t variant;
+    uint32_t count = shape == TRANSPOSED_BYTES ? 2U << coload_ptx_need_one(l, "x1 x2")
+                                               : 1U << coload_ptx_need_one(l, "x1 x2 x4");
+    byte_tiles tiles = {.variant = 0};
+    tiles.registers = (uint8_t)count;
     if (shape == HALVES) {
         coload_ptx_take_type(l, PTX_SET(B16));
-        variant = 2 * helper.result_count + coload_ptx_take(l, "trans");
+        tiles.transposed = coload_ptx_take(l, "trans");
     } else {
-        byte_tiles tiles = {.variant = 0};
-        tiles.registers = (uint8_t)helper.result_count;
         tiles.transposed = shape == TRANSPOSED_BYTES && coload_ptx_need_one(l, "trans") == 0;
         tiles.bits = take_small_type(l, tiles.transposed);
-        variant = tiles.variant;
-        helper = (ir_helper){"ldmatrix.b8", 1, helper.result_count, build_byte_load};
     }
     ir_value *address = row_address(l, coload_ptx_operand(l, 1)), *words[4];
-    coload_ir_call_helper(l->b, &helper, variant, &address, words);
-    coload_ptx_write_vector(l, coload_ptx_operand(l, 0), PTX_B32, helper.result_count, words);
+    for (uint32_t tile = 0; shape == HALVES && tile < count; tile++)
+        words[tile] = coload_ptx_load_tile(l->b, address, tile, tiles.transposed);
+    if (shape != HALVES)
+        coload_ir_call_helper(l->b, &(ir_helper){"ldmatrix.b8", 1, count, build_byte_load}, tiles.variant,
+                              &address, words);
+    coload_ptx_write_vector(l, coload_ptx_operand(l, 0), PTX_B32, count, words);
 }
 
 static void lower_stmatrix(ptx_lowering *l) {
@@ -171,8 +177,9 @@ static void lower_stmatrix(ptx_lowering *l) {
         coload_ir_call_helper(l->b, &(ir_helper){"stmatrix.b8", 1 + count, 0, build_byte_store}, count,
                               values, NULL);
     } else {
-        coload_ir_call_helper(l->b, &(ir_helper){"stmatrix", 1 + count, 0, build_store},
-                              2 * count + coload_ptx_take(l, "trans"), values, NULL);
+        bool transposes = coload_ptx_take(l, "trans");
+        for (uint32_t tile = 0; tile < count; tile++)
+            store_tile(l->b, values[0], tile, transposes, values[1 + tile]);
     }
 }
 
@@ -193,6 +200,7 @@ typedef struct stored_matrix {
     ir_access first;       /* of each lane's first element */
     ir_value *stride;      /* in bytes */
     uint32_t run;          /* how many of a lane's elements one access moves */
+    bool transposes;       /* each register; `layout` is what memory sees */
 } stored_matrix;
 
 static void take_layout(ptx_lowering *l, stored_matrix *m) {
@@ -211,6 +219,12 @@ static void take_layout(ptx_lowering *l, stored_matrix *m) {
     bool row_major = coload_ptx_need_one(l, "row col") == 0;
     m->across = row_major ? row : column;
     m->along = row_major ? column : row;
+    m->transposes = coload_ptx_type_bits(m->type) == 16 && m->layout.element[0] != 1U << m->along;
+    uint32_t *bits[] = {m->layout.element, m->layout.lane, m->layout.lane + 1};
+    for (unsigned i = 0; m->transposes && i < IR_TILE_BITS; i++) {
+        m->layout.lane[2 + i] = *bits[i];
+        *bits[i] = 1U << m->along << i;
+    }
     bool adjacent = m->layout.element[0] == 1U << m->along;
     m->run = adjacent ? ptx_elements_per_register(m->type) : 1;
     if (coload_ptx_type_bits(m->type) < 8 && m->along != IR_AXIS_K)
@@ -245,6 +259,8 @@ static stored_matrix take_stored_matrix(ptx_lowering *l, uint32_t address_operan
     m.first.address = soft_add(b, m.first.address, offset);
     m.first.width = m.run * element_width;
     m.first.count = 1;
+    if (m.layout.lane[0] == m.run << m.along && m.layout.lane[1] == 2 * m.layout.lane[0])
+        m.first.flags |= IR_IN_QUADS;
     return m;
 }
 
@@ -264,7 +280,7 @@ static ir_value *load_register(ir_builder *b, const stored_matrix *m, uint32_t f
         coload_ir_load(b, &access, &part);
         word = soft_or(b, word, soft_shlk(b, soft_resize(b, part, word->width), (uint64_t)i * access.width));
     }
-    return word;
+    return m->transposes ? transpose(b, word) : word;
 }
 
 static void lower_wmma_load(ptx_lowering *l) {
@@ -288,7 +304,8 @@ static void lower_wmma_store(ptx_lowering *l) {
                            m.layout.count / packed, registers);
     for (uint32_t i = 0; i < m.layout.count; i += m.run) {
         ir_access access = access_element(b, &m, i);
-        ir_value *part = soft_lshrk(b, registers[i / packed], (uint64_t)(i % packed) * access.width);
+        ir_value *word = m.transposes ? transpose(b, registers[i / packed]) : registers[i / packed];
+        ir_value *part = soft_lshrk(b, word, (uint64_t)(i % packed) * access.width);
         part = soft_resize(b, part, access.width);
         coload_ir_store(b, &access, &part);
     }

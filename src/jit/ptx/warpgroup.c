@@ -1,8 +1,9 @@
 /* wgmma: D = A * B + D across the four warps of a warpgroup, done at once.
  *
- * Each warp has 16 rows of A and D, laid out as for mma. It goes over its columns in a loop, eight at a time,
- * and each round is the product that mma would make, with B fetched from shared memory. The warps meet only
- * when they wait, since one thread may then tell a producer that all four have done with a buffer. */
+ * Each warp has 16 rows of A and D, laid out as for mma. It goes over its columns in a loop, and each round
+ * is the product that one or two of mma's would make side by side, with B fetched from shared memory. The
+ * warps meet only when they wait, since one thread may then tell a producer that all four have done with a
+ * buffer. */
 #include "jit/ptx/fragment.h"
 #include "jit/ptx/frame.h"
 #include "jit/soft/cursor.h"
@@ -18,13 +19,16 @@ typedef union variant {
         uint8_t form, types[IR_MATRIX_B + 1], tiles;
         unsigned origin : 5; /* the logarithm of the first address in shared memory */
         unsigned selector : 1, saturates : 1, a_transposed : 1, b_transposed : 1;
+        unsigned takes_two : 1; /* tiles in each round */
     };
     uint64_t bits;
 } variant;
 _Static_assert(sizeof(variant) == sizeof(uint64_t), "a variant is known by its bits");
 
-static ir_fragment fragment_of(variant how, int which, const char *layout) {
+static ir_fragment fragment_of(variant how, int which, const char *spelling) {
     ptx_type type = (ptx_type)how.types[which];
+    char layout[sizeof(ir_fragment)];
+    snprintf(layout, sizeof layout, "%s%s", spelling, which != IR_MATRIX_A && how.takes_two ? "n" : "");
     return coload_ir_fragment(ptx_element_format(type), ptx_element_width(type), layout);
 }
 
@@ -33,13 +37,12 @@ static ir_fragment fragment_of_a(variant how) {
     return fragment_of(how, IR_MATRIX_A, how.a_transposed ? "mMMKKKmk" : coload_ptx_matrix_forms[how.form].a);
 }
 
-/* Four neighbouring lanes have all the columns for one k, which makes for the cheapest shuffles. */
 static ir_fragment fragment_of_b(variant how) {
-    int in_word = __builtin_ctz(ptx_elements_per_register((ptx_type)how.types[IR_MATRIX_B]));
-    char layout[sizeof(ir_fragment)];
-    snprintf(layout, sizeof layout, "%.*snNNKKK%s%s", how.b_transposed ? 0 : in_word, "kk",
-             how.b_transposed ? "k" : "", coload_ptx_matrix_forms[how.form].metadata ? "k" : "");
-    return fragment_of(how, IR_MATRIX_B, layout);
+    const ptx_matrix_form *form = &coload_ptx_matrix_forms[how.form];
+    return fragment_of(how, IR_MATRIX_B,
+                       !how.b_transposed ? form->b
+                       : form->metadata  ? "nNNKKKkk"
+                                         : "nNNKKKk");
 }
 
 /* ---- Matrices in shared memory ---- */
@@ -93,26 +96,31 @@ static ir_value *offset_of(ir_builder *b, const stored_matrix *m, ir_value *posi
     return soft_add(b, atom, soft_add(b, soft_shl(b, soft_andk(b, line, 7), m->span_bits), in_line));
 }
 
-/* The fragment whose first element has the position `corner`. The swizzle goes by the address itself. */
+/* The fragment whose first element has the position `corner`. As for ldmatrix, each lane finds the 16 bytes
+ * of one quad in one of four registers. The swizzle goes by the address itself. */
 static void load_fragment(ir_builder *b, const stored_matrix *m, const ir_fragment *fragment,
                           ir_value *corner, ir_value **out_registers) {
     ir_layout layout = coload_ir_layout(fragment->layout);
-    ir_value *in_lane = offset_of(b, m, coload_soft_lane_position(b, &layout, UINT32_MAX));
+    uint32_t count = coload_ir_register_count(fragment), packed = layout.count / count;
+    ir_layout quads = {.lane = {layout.lane[2], layout.lane[3], layout.lane[4],
+                                coload_ir_element_position(&layout, packed),
+                                coload_ir_element_position(&layout, 2 * packed)}};
+    ir_value *in_lane = offset_of(b, m, coload_soft_lane_position(b, &quads, UINT32_MAX));
     ir_value *first = soft_add(b, m->start, offset_of(b, m, corner));
     ir_value *chunks = soft_subk(b, soft_shl(b, soft_like(b, first, 1), m->span_bits), 16);
-    for (uint32_t i = 0, count = coload_ir_register_count(fragment); i < count; i++) {
-        ir_value *word = soft_like(b, first, coload_ir_element_position(&layout, i * layout.count / count));
+    for (uint32_t i = 0; i < count; i += 4) {
+        ir_value *word = soft_like(b, first, coload_ir_element_position(&layout, i * packed));
         ir_value *address = soft_add(b, in_lane, soft_add(b, first, offset_of(b, m, word)));
         ir_value *line = soft_sub(b, soft_lshrk(b, address, 7), m->phase);
-        address = soft_xor(b, address, soft_and(b, soft_shlk(b, line, 4), chunks));
-        ir_access access = {
-            .space = IR_SHARED, .address = soft_subk(b, address, m->origin), .width = 32, .count = 1};
-        coload_ir_load(b, &access, &out_registers[i]);
+        address = soft_subk(b, soft_xor(b, address, soft_and(b, soft_shlk(b, line, 4), chunks)), m->origin);
+        for (uint32_t tile = 0; tile < 4 && i + tile < count; tile++)
+            out_registers[i + tile] = coload_ptx_load_tile(b, address, tile, false);
     }
 }
 
 /* A descriptor to this warp's registers of A. */
 static void build_load_a(ir_builder *b, uint64_t bits, ir_value *const *parameters, ir_value **out_results) {
+    b->function->takes_whole_wave = true;
     variant how = {.bits = bits};
     stored_matrix a = decode(b, how, IR_AXIS_M, how.a_transposed, uniform(b, parameters[0]));
     ir_fragment fragment = fragment_of_a(how);
@@ -138,6 +146,7 @@ static ir_matrix describe(variant how) {
 static void build_product(ir_builder *b, uint64_t bits, ir_value *const *parameters, ir_value **out_results) {
     enum { TILE = PARAMETERS };
     (void)out_results;
+    b->function->takes_whole_wave = true;
     variant how = {.bits = bits};
     ir_matrix product = describe(how);
     ir_value *now[PARAMETERS + 1];
@@ -150,15 +159,15 @@ static void build_product(ir_builder *b, uint64_t bits, ir_value *const *paramet
 
     for (size_t i = 0; i < COLOAD_COUNT(now); i++)
         now[i] = coload_ir_get(b, state[i]);
-    ir_value *operands[3 * A_REGISTERS + 1], *results[A_REGISTERS];
+    ir_value *operands[A_REGISTERS + 2 * IR_MAX_ELEMENTS + 1], *results[IR_MAX_ELEMENTS];
     memcpy((void *)operands, (const void *)now, A_REGISTERS * sizeof(ir_value *));
     stored_matrix in_memory = decode(b, how, IR_AXIS_N, how.b_transposed, now[DESCRIPTOR]);
-    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B], soft_mulk(b, now[TILE], COLUMNS << IR_AXIS_N),
-                  operands + A_REGISTERS);
+    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B],
+                  soft_mulk(b, now[TILE], COLUMNS << how.takes_two << IR_AXIS_N), operands + A_REGISTERS);
 
     ir_value **addends = operands + A_REGISTERS + coload_ir_register_count(&product.of[IR_MATRIX_B]);
     uint32_t count = coload_ir_register_count(&product.of[IR_MATRIX_D]);
-    ir_access sums[A_REGISTERS];
+    ir_access sums[IR_MAX_ELEMENTS];
     for (uint32_t i = 0; i < count; i++) {
         ir_value *tile = soft_add(b, now[SUMS], soft_mulk(b, now[TILE], 4 * (uint64_t)count));
         sums[i] = (ir_access){IR_LOCAL, tile, 4 * (int64_t)i, .width = 32, .count = 1};
@@ -174,7 +183,7 @@ static void build_product(ir_builder *b, uint64_t bits, ir_value *const *paramet
     }
     ir_value *next = soft_addk(b, now[TILE], 1);
     coload_ir_set(b, state[TILE], next);
-    coload_ptx_branch_if(b, loop, soft_ultk(b, next, how.tiles));
+    coload_ptx_branch_if(b, loop, soft_ultk(b, next, how.tiles >> how.takes_two));
 }
 
 /* ---- The instructions ---- */
@@ -245,6 +254,9 @@ static void lower_multiply(ptx_lowering *l) {
         how.saturates = coload_ptx_take(l, "satfinite");
     }
     how.origin = __builtin_ctzll(coload_ptx_origin(l, IR_SHARED));
+    /* Where the product is no idiom, more columns would only make more code. */
+    bool is_unrolled = is_sparse || b->function->program->checked || how.types[IR_MATRIX_A] == PTX_B1;
+    how.takes_two = !is_unrolled && how.tiles % 2 == 0;
     how.selector = is_sparse ? coload_ptx_take_selector(l, form, 4) : 0;
 
     const ptx_operand *a = coload_ptx_operand(l, IR_MATRIX_A);
@@ -254,7 +266,7 @@ static void lower_multiply(ptx_lowering *l) {
     ir_value *arguments[PARAMETERS];
     if (a_in_memory) {
         variant of_a = how;
-        of_a.tiles = of_a.b_transposed = 0;
+        of_a.tiles = of_a.b_transposed = of_a.takes_two = 0;
         coload_ir_call_helper(b, &(ir_helper){"wgmma.a", 1, A_REGISTERS, build_load_a}, of_a.bits,
                               (ir_value *[]){coload_ptx_read(l, a, PTX_B64)}, arguments);
     } else {

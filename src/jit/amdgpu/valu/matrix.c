@@ -2,8 +2,8 @@
  *
  * A lane holds a run of items from one row of A, and the same run from one column of B; further runs are in
  * further groups of lanes. An instruction applies its modifiers to its items, and widens them to 32 bits (or
- * 64), before it multiplies. EXEC is ignored, as on the GPU. With scales, each run is summed by itself, and
- * that sum scaled. */
+ * 64), before it multiplies; halves that need no change stay as they are. EXEC is ignored, as on the GPU.
+ * With scales, each run is summed by itself, and that sum scaled. */
 #include "jit/amdgpu/valu/valu.h"
 #include "jit/soft/cursor.h"
 
@@ -240,13 +240,10 @@ static void join_halves(const product *p, ir_value **words) {
     }
 }
 
-/* Reads each lane's items of A (0) or B (1). */
-static void read_items(const product *p, unsigned which, unsigned count, ir_value **out_items) {
+/* Reads the words that hold `count` of each lane's items of A (0) or B (1), and returns how many they are. */
+static unsigned read_words(const product *p, unsigned which, unsigned count, ir_value **words) {
     amd_lowering *l = p->l;
-    const valu_type *type = &p->factors[which];
-    unsigned registers = p->g.width / 32, word_count = (count * type->bits - 1) / p->g.width + 1;
-    bool flushes = p->flushes || (type->format == IR_F32 && l->mode.flush_sources[0]);
-    ir_value *words[MAX_RUN];
+    unsigned registers = p->g.width / 32, word_count = (count * p->factors[which].bits - 1) / p->g.width + 1;
     for (unsigned i = 0; i < word_count; i++) {
         amd_operand part = coload_amd_part(l, coload_amd_operand(l, 1 + which), i * registers, registers);
         words[i] = coload_amd_read_wave(l, &part, registers == 2 ? AMD_F64 : AMD_B32);
@@ -254,6 +251,15 @@ static void read_items(const product *p, unsigned which, unsigned count, ir_valu
     }
     if (p->g.layout == MFMA && word_count == 2 * HALF_OPERAND)
         join_halves(p, words);
+    return word_count;
+}
+
+static void read_items(const product *p, unsigned which, unsigned count, ir_value **out_items) {
+    amd_lowering *l = p->l;
+    const valu_type *type = &p->factors[which];
+    bool flushes = p->flushes || (type->format == IR_F32 && l->mode.flush_sources[0]);
+    ir_value *words[MAX_RUN];
+    read_words(p, which, count, words);
     for (unsigned k = 0; k < count; k++) {
         ir_value *item = coload_valu_item(l->b, type, words, k);
         if (p->g.is_float) {
@@ -281,6 +287,22 @@ static void read_sparse_run(const product *p, ir_value **out_items) {
             out_items[k] = coload_ir_select(b, here, stored[i], out_items[k]);
         }
     }
+}
+
+/* Gives the operands for A (0) or B (1), and returns how many they are. */
+static unsigned read_factor(const product *p, unsigned which, ir_fragment *fragment,
+                            ir_value **out_operands) {
+    const valu_type *type = &p->factors[which];
+    if (p->is_sparse && which == 0) {
+        read_sparse_run(p, out_operands);
+    } else if (type->bits != 16 || p->flushes || (p->neg_lo | p->neg_hi) >> which & 1) {
+        read_items(p, which, p->g.run, out_operands);
+    } else {
+        fragment->format = (uint8_t)type->format;
+        fragment->width = 16;
+        return read_words(p, which, p->g.run, out_operands);
+    }
+    return p->g.run;
 }
 
 /* Where an operand keeps an item of C or D. Halves share registers on gfx12; on gfx11 op_sel picks one. */
@@ -320,12 +342,9 @@ static void lower_product(amd_lowering *l) {
     ir_matrix matrix = matrix_of(p.g);
     matrix.saturates = !p.g.is_float && coload_amd_take(l, "clamp");
     ir_value *arguments[2 * MAX_RUN + MAX_RESULTS + 2], *results[MAX_RESULTS];
-    if (p.is_sparse)
-        read_sparse_run(&p, arguments);
-    else
-        read_items(&p, 0, p.g.run, arguments);
-    read_items(&p, 1, p.g.run, arguments + p.g.run);
-    uint32_t count = 2 * p.g.run;
+    uint32_t count = 0;
+    for (unsigned i = 0; i < 2; i++)
+        count += read_factor(&p, i, &matrix.of[IR_MATRIX_A + i], arguments + count);
     for (unsigned i = 0; i < p.g.results; i++)
         arguments[count++] = read_addend(&p, i);
     for (unsigned i = 0; p.g.has_scales && i < 2; i++)

@@ -56,7 +56,8 @@ wave_prover *coload_skips_start(wave_facts *f) {
 /* ---- Symbols ---- */
 
 static term *intern(wave_prover *p, const ir_value *value, const uint64_t operands[3]) {
-    uint64_t kind = (uint64_t)value->op << 32 | value->width << 16 | value->flags << 8 | value->rounding;
+    uint64_t kind =
+        (uint64_t)value->op << 32 | (uint32_t)value->width << 24 | value->flags << 8 | value->rounding;
     term wanted = {.key = {kind, value->imm, operands[0], operands[1], operands[2]}};
     term *found = coload_map_get(&p->terms, wanted.key, sizeof wanted.key);
     if (!found) {

@@ -22,6 +22,7 @@ target_sources(coload_jit_target PRIVATE
     check/strict.c
     check/unwritten.c
     converge.c
+    copies.c
     emit/address.c
     emit/atomic.c
     emit/checks.c
@@ -32,6 +33,7 @@ target_sources(coload_jit_target PRIVATE
     emit/integer.c
     emit/link.c
     emit/llvm.c
+    emit/matrix.c
     emit/memory.c
     emit/ordering.c
     emit/predicate.c
@@ -39,6 +41,7 @@ target_sources(coload_jit_target PRIVATE
     emit/spans.c
     emit/structs.c
     emit/texture.c
+    emit/transpose.c
     emit/value.c
     emit/watch.c
     emit/wave.c

@@ -64,12 +64,24 @@ static int64_t guess_of(const cpu_plan *plan, const ir_value *value) {
     return value->block ? plan->shapes[value->id].guess : 0;
 }
 
-static int64_t guess_from_pattern(cpu_shape shape, unsigned width) {
-    int64_t step = shape.pattern ? coload_sign_extend(shape.pattern[1], width) : 0;
-    for (unsigned lane = 0; shape.pattern && lane < CPU_SMALLEST_GROUP; lane++)
-        if (shape.pattern[lane] != (shape.pattern[1] * lane & coload_low_bits(width)))
-            return CPU_NO_GUESS;
-    return step;
+/* The longest runs in which the pattern counts evenly, up to those of a guess. */
+static unsigned run_of_pattern(const cpu_plan *plan, cpu_shape shape, unsigned width) {
+    unsigned lanes = plan->function->program->wave_size,
+             run = COLOAD_MIN(lanes / shape.groups, CPU_GUESSED_GROUP);
+    for (unsigned lane = 1; shape.pattern && lane < lanes; lane++)
+        if ((shape.pattern[lane] - shape.pattern[lane - 1] - shape.pattern[1]) & coload_low_bits(width))
+            run = COLOAD_MIN(run, lane & -lane);
+    return run;
+}
+
+static unsigned run_of_operands(const cpu_plan *plan, const ir_value *value) {
+    unsigned run = CPU_GUESSED_GROUP;
+    for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++) {
+        const ir_value *operand = value->operands[i];
+        if (operand->block && operand->width > 1 && plan->shapes[operand->id].run >= CPU_QUAD)
+            run = COLOAD_MIN(run, plan->shapes[operand->id].run);
+    }
+    return run;
 }
 
 /* For a choice among values, such as a clamped index: that the interesting one wins. */
@@ -125,9 +137,13 @@ static void find_guesses(cpu_plan *plan) {
     IR_FOR_BLOCKS (block, plan->function) {
         IR_FOR_VALUES (value, block) {
             cpu_shape *shape = &plan->shapes[value->id];
-            int64_t guess =
-                shape->groups ? guess_from_pattern(*shape, value->width) : guess_from_operands(plan, value);
-            shape->guess = guess >= INT16_MIN && guess <= INT16_MAX ? (int32_t)guess : CPU_NO_GUESS;
+            int64_t guess = !shape->groups   ? guess_from_operands(plan, value)
+                            : shape->pattern ? coload_sign_extend(shape->pattern[1], value->width)
+                                             : 0;
+            shape->run = (uint8_t)(shape->groups ? run_of_pattern(plan, *shape, value->width)
+                                                 : run_of_operands(plan, value));
+            bool is_sound = shape->run >= CPU_QUAD && guess >= INT16_MIN && guess <= INT16_MAX;
+            shape->guess = is_sound ? (int32_t)guess : CPU_NO_GUESS;
         }
     }
 }

@@ -7,8 +7,9 @@ enum { LARGEST_STRIDE = 64 }; /* in bytes; beyond it, knowing the stride is no h
 
 static bool is_worth_assuming(const cpu_plan *plan, const ir_value *value, const ir_loop *loop) {
     cpu_shape shape = coload_plan_shape(plan, value);
-    return value->width == 64 && !shape.groups && shape.guess >= -LARGEST_STRIDE &&
-           shape.guess <= LARGEST_STRIDE && !coload_ir_loop_holds(loop, value->block);
+    return value->width == 64 && !shape.groups && shape.run == CPU_GUESSED_GROUP &&
+           shape.guess >= -LARGEST_STRIDE && shape.guess <= LARGEST_STRIDE &&
+           !coload_ir_loop_holds(loop, value->block);
 }
 
 static ir_value *assume_before(const cpu_plan *plan, const ir_loop *loop, ir_value *pointer) {

@@ -36,7 +36,8 @@ static bundle alone(ir_value *access) {
 }
 
 static bool is_candidate(const merger *m, const ir_value *access) {
-    return access->order == IR_PLAIN && access->space != IR_LOCAL && access->imm + INT32_MAX <= UINT32_MAX &&
+    return access->order == IR_PLAIN && access->space != IR_LOCAL && !(access->flags & IR_IN_QUADS) &&
+           access->imm + INT32_MAX <= UINT32_MAX &&
            !coload_plan_is_uniform(coload_plan_shape(m->plan, access->operands[0]));
 }
 
@@ -49,7 +50,8 @@ static bool admit(const merger *m, bundle *b, const bundle *one) {
         return false;
     int64_t item = access->width / 8, start = COLOAD_MIN(b->start, one->start),
             end = COLOAD_MAX(b->end, one->end);
-    int64_t stride = coload_plan_shape(m->plan, access->operands[0]).guess;
+    cpu_shape shape = coload_plan_shape(m->plan, access->operands[0]);
+    int64_t stride = shape.run > CPU_QUAD || shape.guess ? shape.guess : CPU_NO_GUESS;
     if ((one->start - b->start) % item || end - start > IR_MAX_ITEMS * item ||
         (stride != CPU_NO_GUESS && llabs(stride) < end - start))
         return false;
@@ -115,7 +117,8 @@ static void add_load(merger *m, ir_value *load) {
 static void add_store(merger *m, ir_value *store) {
     cpu_shape shape = coload_plan_shape(m->plan, store->operands[0]);
     bundle one = alone(store);
-    if (m->plan->function->program->lockstep && (!shape.groups || shape.guess == CPU_NO_GUESS)) {
+    if (m->plan->function->program->lockstep &&
+        (!shape.groups || shape.guess == CPU_NO_GUESS || shape.run == CPU_QUAD)) {
         close_bundle(m, &m->stores);
     } else if (!admit(m, &m->stores, &one)) {
         close_bundle(m, &m->stores);

@@ -9,7 +9,8 @@
 enum {
     CPU_SMALLEST_GROUP = 8, /* lanes */
     CPU_MAX_GROUPS = COLOAD_MAX_LANES / CPU_SMALLEST_GROUP,
-    CPU_GUESSED_GROUP = 16, /* the lanes for which a guess must hold */
+    CPU_GUESSED_GROUP = 16, /* the most lanes for which a guess must hold */
+    CPU_QUAD = 4,           /* and the fewest */
     CPU_NO_GUESS = INT32_MIN,
 };
 
@@ -27,6 +28,7 @@ typedef struct cpu_shape {
      * ancestry. */
     uint8_t doubt;
     bool guessed;  /* else it can be wrong only by multiples of 2^32 */
+    uint8_t run;   /* the lanes throughout which `guess` probably holds */
     int32_t guess; /* the likely difference between neighbouring lanes, or CPU_NO_GUESS; also if varying */
     uint64_t bias;
     const uint64_t *pattern; /* NULL if all zero; equal patterns are one array */
@@ -73,7 +75,7 @@ extern const ir_pass
     coload_pass_local; /* interleaves the lanes' local memory, if no generic pointer escapes */
 extern const ir_pass
     coload_pass_analyze; /* finds shapes and flow; the passes below need it, and keep it true */
-extern const ir_pass coload_pass_merge, coload_pass_assume, coload_pass_advance;
+extern const ir_pass coload_pass_merge, coload_pass_assume, coload_pass_advance, coload_pass_copies;
 extern const ir_pass coload_pass_verify_shapes; /* tests each shape at run time, for COLOAD_VERIFY=2 */
 extern const ir_pass
     coload_pass_waits; /* finds where a wave may be split, and whether waves wait for each other */
@@ -122,6 +124,9 @@ bool coload_plan_may_be_partial(const cpu_plan *plan, const ir_block *block);
 
 /* Whether, while a latch's lanes poll, their wave has others that could get somewhere if it were split. */
 bool coload_plan_may_hold_up_lanes(const cpu_plan *plan, const ir_block *latch);
+
+/* Whether a call has all the lanes of its coroutine, and so gives no cause for a split. */
+bool coload_plan_takes_whole_wave(const ir_function *function);
 
 /* Whether a collective operation has to look for members that are not active. */
 bool coload_plan_must_meet(const cpu_plan *plan, const ir_value *collective);

@@ -12,6 +12,11 @@ bool coload_plan_may_be_partial(const cpu_plan *plan, const ir_block *block) {
     return plan->function->id != 0 || plan->flows[block->id].waiting_count != 0;
 }
 
+/* Checked code relies on no such promise. */
+bool coload_plan_takes_whole_wave(const ir_function *function) {
+    return function->takes_whole_wave && !function->program->checked;
+}
+
 static bool waits_for_whole_wave(const ir_value *value) {
     if (!coload_ir_is_meeting(value))
         return value->op == IR_BARRIER;
@@ -94,7 +99,8 @@ static void plan_waits(ir_program *program) {
     coload_ir_find_polling_loops(program);
     bool calls_split = false;
     for (uint32_t i = 1; i < program->function_count; i++)
-        calls_split = calls_split || find_waits(&plans[i], false).first_split;
+        calls_split = calls_split || (!coload_plan_takes_whole_wave(program->functions[i]) &&
+                                      find_waits(&plans[i], false).first_split);
     waits kernel = find_waits(&plans[0], calls_split);
     all->sequential = !kernel.first_split && !kernel.for_waves && is_small(program->functions[0]);
     if (!kernel.first_split)

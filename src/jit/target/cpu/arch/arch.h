@@ -32,7 +32,7 @@ typedef struct float_instructions {
 
 typedef struct instruction_set {
     /* ---- Capabilities ---- */
-    unsigned vector_bits;
+    unsigned vector_bits, registers;
     bool has_mask_registers;
     unsigned least_masked_size; /* of the items that one access can pick by a mask, in bytes; 0 if none can */
     bool has_gathers, has_scatters;
@@ -45,6 +45,9 @@ typedef struct instruction_set {
     /* ---- LLVM ---- */
     coload_status (*open)(struct emitter *e, llvm_session *session);
     const char *const (*attributes)[2]; /* of each function, up to a NULL name */
+    /* Optional: lets a function that calls no other, or a call of it, pass and return many vectors cheaply.
+     */
+    void (*pass_in_registers)(const struct emitter *e, LLVMValueRef function_or_call);
     /* Patches `code`, which lies at offset `place`, to refer to offset `target`. False if it cannot. */
     bool (*relocate)(unsigned type, uint8_t *code, uint64_t place, uint64_t target);
 

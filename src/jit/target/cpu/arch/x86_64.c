@@ -26,6 +26,17 @@ static coload_status open_session(emitter *e, llvm_session *session) {
 static const char *const attributes[][2] = {
     {"min-legal-vector-width", "512"}, {"prefer-vector-width", "512"}, {NULL}};
 
+/* LLVM pushes the frame pointer around such a call, which leaves the callee's stack misaligned. */
+static void pass_in_registers(const emitter *e, LLVMValueRef value) {
+    static const char *const names[] = {"no_callee_saved_registers", "stackrealign"};
+    bool is_call = LLVMIsACallInst(value);
+    (is_call ? LLVMSetInstructionCallConv : LLVMSetFunctionCallConv)(value, LLVMX86RegCallCallConv);
+    for (size_t i = 0; i < COLOAD_COUNT(names); i++)
+        (is_call ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(
+            value, LLVMAttributeFunctionIndex,
+            LLVMCreateStringAttribute(e->context, names[i], (unsigned)strlen(names[i]), "", 0));
+}
+
 static bool relocate(unsigned type, uint8_t *code, uint64_t place, uint64_t target) {
     uint32_t distance = (uint32_t)(target - place);
     if (type != R_X86_64_PC32 && type != R_X86_64_PLT32)
@@ -47,7 +58,7 @@ static void spell_switch(const emitter *e, asm_text *code, asm_text *constraints
     const struct {
         const char *prefix;
         int first, end;
-    } banks[] = {{"r", 8, 16}, {"xmm", 0, is_avx512(e) ? 32 : 16}, {"k", 0, is_avx512(e) ? 8 : 0}};
+    } banks[] = {{"r", 8, 16}, {"xmm", 0, (int)e->isa->registers}, {"k", 0, is_avx512(e) ? 8 : 0}};
     for (size_t i = 0; i < COLOAD_COUNT(banks); i++)
         for (int number = banks[i].first; number < banks[i].end; number++)
             coload_asm_append(constraints, ",~{%s%d}", banks[i].prefix, number);
@@ -117,14 +128,15 @@ static LLVMValueRef estimate_rsqrt(const emitter *e, LLVMValueRef x) {
 
 #define X86_64                                                                                               \
     .has_gathers = true, .has_nan_rule = true, .can_flush = true, .has_total_store_order = true,             \
-    .open = open_session, .attributes = attributes, .relocate = relocate,                                    \
-    .suspend = {"callq *$1", "{rdi},r,~{memory},~{flags}"}, .zero = {"xorl $0,$0", "=r,~{flags}"},           \
-    .spell_switch = spell_switch, .spell_floats = spell_floats, .float_class = "v",                          \
-    .float_clobbers = "~{fpsr}"
+    .open = open_session, .attributes = attributes, .pass_in_registers = pass_in_registers,                  \
+    .relocate = relocate, .suspend = {"callq *$1", "{rdi},r,~{memory},~{flags}"},                            \
+    .zero = {"xorl $0,$0", "=r,~{flags}"}, .spell_switch = spell_switch, .spell_floats = spell_floats,       \
+    .float_class = "v", .float_clobbers = "~{fpsr}"
 
 const instruction_set coload_avx2 = {
     X86_64,
     .vector_bits = 256,
+    .registers = 16,
     .least_masked_size = 4,
     .permute = permute_avx2,
     .permute_reach = 8,
@@ -134,6 +146,7 @@ const instruction_set coload_avx2 = {
 const instruction_set coload_avx512 = {
     X86_64,
     .vector_bits = 512,
+    .registers = 32,
     .has_mask_registers = true,
     .least_masked_size = 1,
     .has_scatters = true,

@@ -74,6 +74,25 @@ scattered coload_emit_scattered(const emitter *e, const ir_value *access) {
     return s;
 }
 
+void coload_emit_addresses(const emitter *e, const ir_value *access, LLVMValueRef *out_pointers) {
+    cpu_shape shape = coload_emit_shape(e, access->operands[0]);
+    if (shape.groups && !shape.doubt) {
+        patterned p;
+        if (coload_emit_steps(e, access, &p)) {
+            coload_emit_firsts(e, access, NULL, &p);
+            for (unsigned lane = 0; lane < e->lanes; lane++)
+                out_pointers[lane] =
+                    coload_emit_offset(e, p.firsts[lane * p.groups / e->lanes], p.steps[lane]);
+            return;
+        }
+    }
+    scattered s = coload_emit_scattered(e, access);
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        out_pointers[lane] = coload_emit_element(
+            e, s.base, LLVMBuildExtractElement(e->builder, s.index, coload_emit_int(e, 32, lane), ""),
+            s.scale);
+}
+
 lane_loop coload_emit_for_addresses(emitter *e, const ir_value *access, LLVMValueRef mask,
                                     LLVMValueRef *out_address) {
     scattered s = coload_emit_scattered(e, access);
@@ -89,12 +108,24 @@ lane_loop coload_emit_for_addresses(emitter *e, const ir_value *access, LLVMValu
 
 /* ---- Patterned ---- */
 
+/* The checker's own accesses may have inherited the flag. */
+static bool goes_by_quads(const emitter *e, const ir_value *access) {
+    return access->flags & IR_IN_QUADS && !e->program->checked &&
+           !coload_emit_shape(e, access->operands[0]).groups;
+}
+
 bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out) {
+    if (goes_by_quads(e, access)) {
+        out->groups = e->lanes / QUAD;
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            out->steps[lane] = lane % QUAD * access->count * access->width / 8;
+        return true;
+    }
     const ir_value *address = access->operands[0];
     cpu_shape shape = coload_emit_shape(e, address);
     if (!shape.groups && (shape.guess == CPU_NO_GUESS || lane_stride(e, access)))
         return false;
-    out->groups = shape.groups ? shape.groups : e->lanes / CPU_GUESSED_GROUP;
+    out->groups = shape.groups ? shape.groups : e->lanes / shape.run;
     unsigned size = e->lanes / out->groups;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         int64_t place = lane % size;
@@ -114,15 +145,16 @@ bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out)
 static LLVMValueRef test_guess(const emitter *e, const ir_value *access, LLVMValueRef mask, patterned *p) {
     LLVMBuilderRef b = e->builder;
     scattered s = coload_emit_scattered(e, access);
-    int64_t step = p->steps[1] / (int64_t)s.scale, reach = step * (CPU_GUESSED_GROUP - 1);
+    unsigned run = e->lanes / p->groups;
+    int64_t step = p->steps[1] / (int64_t)s.scale, reach = step * (run - 1);
     LLVMValueRef holds = coload_emit_int(e, 1, p->steps[1] % (int64_t)s.scale == 0);
     uint64_t leaders[COLOAD_MAX_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        leaders[lane] = lane - lane % CPU_GUESSED_GROUP;
+        leaders[lane] = lane - lane % run;
     unsigned width = coload_emit_width(s.index);
     for (unsigned i = 0; i < p->groups; i++) {
         LLVMValueRef first =
-            LLVMBuildExtractElement(b, s.index, coload_emit_int(e, 32, (uint64_t)i * CPU_GUESSED_GROUP), "");
+            LLVMBuildExtractElement(b, s.index, coload_emit_int(e, 32, (uint64_t)i * run), "");
         p->firsts[i] = coload_emit_element(e, s.base, first, s.scale);
         if (width == 32 && coload_ir_is_flat(access->space) && step) {
             LLVMValueRef no_wrap =
@@ -132,13 +164,20 @@ static LLVMValueRef test_guess(const emitter *e, const ir_value *access, LLVMVal
         }
     }
     LLVMValueRef expected = LLVMBuildAdd(b, coload_emit_permute(e, s.index, leaders, e->lanes),
-                                         coload_emit_ramp(e, width, (uint64_t)step, CPU_GUESSED_GROUP), "");
+                                         coload_emit_ramp(e, width, (uint64_t)step, run), "");
     return LLVMBuildAnd(b, holds, LLVMBuildNot(b, coload_emit_any_differ(e, mask, s.index, expected), ""),
                         "");
 }
 
 LLVMValueRef coload_emit_firsts(const emitter *e, const ir_value *access, LLVMValueRef mask,
                                 patterned *in_out) {
+    if (goes_by_quads(e, access)) {
+        for (unsigned i = 0; i < in_out->groups; i++)
+            in_out->firsts[i] = coload_emit_offset(
+                e, to_pointer(e, access->space, coload_emit_in_lane(e, access->operands[0], i * QUAD)),
+                (int64_t)access->imm);
+        return coload_emit_int(e, 1, 1);
+    }
     if (!coload_emit_shape(e, access->operands[0]).groups)
         return test_guess(e, access, mask, in_out);
     for (unsigned i = 0; i < in_out->groups; i++)

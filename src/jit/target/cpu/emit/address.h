@@ -4,10 +4,12 @@
 
 #include "jit/target/cpu/emit/emit.h"
 
+enum { QUAD = CPU_QUAD, MAX_QUADS = COLOAD_MAX_LANES / QUAD };
+
 /* A pointer for each group of lanes, and a constant distance from it for each lane. */
 typedef struct patterned {
     unsigned groups;
-    LLVMValueRef firsts[CPU_MAX_GROUPS];
+    LLVMValueRef firsts[MAX_QUADS];
     int64_t steps[COLOAD_MAX_LANES];
 } patterned;
 
@@ -28,6 +30,9 @@ LLVMValueRef coload_emit_firsts(const emitter *e, const ir_value *access, LLVMVa
                                 patterned *in_out);
 
 scattered coload_emit_scattered(const emitter *e, const ir_value *access);
+
+/* A pointer for each lane. */
+void coload_emit_addresses(const emitter *e, const ir_value *access, LLVMValueRef *out_pointers);
 
 /* Starts a loop over the lanes of `mask`, using row 0 of the scratch memory, and gives each one's address. */
 lane_loop coload_emit_for_addresses(emitter *e, const ir_value *access, LLVMValueRef mask,

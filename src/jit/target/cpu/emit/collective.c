@@ -1,5 +1,6 @@
 /* Operations across lanes. When all the members that are still alive are active, which is nearly always, they
  * are plain vector operations. Otherwise the scheduler first fetches the others' values. */
+#include "jit/ir/matrix.h"
 #include "jit/target/cpu/emit/emit.h"
 
 typedef struct meeting {
@@ -72,6 +73,28 @@ static meeting meet(emitter *e, const ir_value *collective) {
         coload_emit_write(e, values, coload_emit_get_operand(e, 1, coload_emit_width(m.values)));
     coload_emit_end_rare(e, rare);
     return (meeting){coload_emit_take(e, present), values ? coload_emit_take(e, values) : NULL};
+}
+
+void coload_emit_fill_lanes(emitter *e, LLVMValueRef *vectors, unsigned count) {
+    if (!coload_emit_may_be_split(e))
+        return;
+    LLVMValueRef variables[IR_MAX_ELEMENTS];
+    for (unsigned i = 0; i < count; i++) {
+        vectors[i] = coload_emit_as_int(e, vectors[i]);
+        variables[i] = coload_emit_variable(e, LLVMTypeOf(vectors[i]), "whole");
+        coload_emit_write(e, variables[i], vectors[i]);
+    }
+    rare_request rare = coload_emit_begin_rare(e, coload_emit_is_split(e), "fill");
+    for (unsigned i = 0; i < count; i++) {
+        coload_emit_put_operand(e, 0, LLVMConstAllOnes(coload_emit_wave_type(e, e->lanes)));
+        coload_emit_put_operand(e, 1, vectors[i]);
+        coload_emit_suspend(e, COLOAD_REQUEST_MEET);
+        coload_emit_resume(e);
+        coload_emit_write(e, variables[i], coload_emit_get_operand(e, 1, coload_emit_width(vectors[i])));
+    }
+    coload_emit_end_rare(e, rare);
+    for (unsigned i = 0; i < count; i++)
+        vectors[i] = coload_emit_take(e, variables[i]);
 }
 
 /* values[sources[lane]], by permutes of as much of the wave as one instruction can index. */

@@ -28,6 +28,7 @@ typedef struct held {
 typedef struct emitted_block {
     LLVMBasicBlockRef start;
     LLVMBasicBlockRef skip; /* goes on to the lanes that wait elsewhere; made on demand */
+    LLVMBasicBlockRef end;  /* where its terminator starts */
     LLVMValueRef arrivals;  /* a variable: the lanes that have reached the block; made on demand */
 } emitted_block;
 
@@ -63,6 +64,7 @@ typedef struct emitter {
     size_t spare_count;
     const ir_value *prefetched[8]; /* the latest accesses that prefetch */
     size_t prefetch_count;
+    struct packed_factor *packed[2]; /* see matrix.c */
 
     /* For the block. */
     const ir_block *block;
@@ -79,6 +81,11 @@ coload_status coload_emit_code(ir_program *program, const coload_compile_job *jo
 /* Fills e->module. The caller has set the fields up to `prologue`. */
 void coload_emit_program(emitter *e);
 #define COLOAD_ENTRY_NAME "kernel"
+
+/* A function that only this program calls, and such a call. */
+LLVMValueRef coload_emit_declare(const emitter *e, const char *name, LLVMTypeRef type);
+LLVMValueRef coload_emit_invoke(const emitter *e, LLVMValueRef function, LLVMValueRef *arguments,
+                                unsigned count);
 
 /* Keeps only the lanes of `alive`, and leaves the block if no active one is among them. */
 void coload_emit_keep(emitter *e, LLVMValueRef alive);
@@ -193,6 +200,8 @@ cpu_shape coload_emit_shape(const emitter *e, const ir_value *value);
 bool coload_emit_is_uniform(const emitter *e, const ir_value *value);
 /* The value in one lane. Its shape must not be varying. */
 LLVMValueRef coload_emit_scalar(const emitter *e, const ir_value *value, unsigned lane);
+/* The same for any shape, by scalar code if a little will do. */
+LLVMValueRef coload_emit_in_lane(const emitter *e, const ir_value *value, unsigned lane);
 LLVMValueRef coload_emit_vector(const emitter *e, const ir_value *value);
 /* The active lanes in which a predicate holds. */
 LLVMValueRef coload_emit_lanes_where(const emitter *e, const ir_value *predicate);
@@ -242,8 +251,15 @@ void coload_emit_fence(const emitter *e, ir_order order, ir_scope scope);
 void coload_emit_before_access(const emitter *e, const ir_value *access);
 void coload_emit_after_access(const emitter *e, const ir_value *access);
 void coload_emit_collective(emitter *e, const ir_value *value);
+/* Gives each vector the values of the lanes that are in the wave's other coroutines, if it is split. */
+void coload_emit_fill_lanes(emitter *e, LLVMValueRef *vectors, unsigned count);
 void coload_emit_texture(emitter *e, const ir_value *value);
 void coload_emit_watch(emitter *e, const ir_value *value);
+
+/* ---- matrix.c, transpose.c: for calls of the helpers that are idioms ---- */
+
+void coload_emit_product(emitter *e, const ir_value *call, LLVMValueRef *out_results);
+LLVMValueRef coload_emit_transposition(const emitter *e, LLVMValueRef tile);
 
 /* ---- checks.c ---- */
 
@@ -282,6 +298,7 @@ void coload_emit_barrier(emitter *e);
 void coload_emit_poll(emitter *e, const ir_value *jump);
 /* If the wave is split, waits for the coroutines that are behind an operation, as its cpu_step says. */
 void coload_emit_keep_step(emitter *e, const ir_value *value);
+bool coload_emit_may_be_split(const emitter *e);
 LLVMValueRef coload_emit_is_split(const emitter *e);
 /* Tells the scheduler where the next request comes from. */
 void coload_emit_position(const emitter *e, const ir_value *first, const ir_value *last);

@@ -3,6 +3,7 @@
  * Each block has a variable for the lanes that have reached it, and each phi has variables that its edges
  * write; LLVM turns them into registers. They are cleared on the edge where the block may first have lanes,
  * rather than once, to keep their lives short. */
+#include "jit/ir/matrix.h"
 #include "jit/target/cpu/emit/emit.h"
 
 #include <stdio.h>
@@ -141,6 +142,34 @@ void coload_emit_keep(emitter *e, LLVMValueRef alive) {
 
 /* ---- Calls ---- */
 
+/* Checked code passes more than an idiom's own operands. */
+static bool is_idiom(const emitter *e, const ir_function *function) {
+    return function->idiom != IR_NO_IDIOM && !e->program->checked;
+}
+
+static void use_idiom(emitter *e, const ir_value *call) {
+    LLVMValueRef vectors[IR_MAX_ELEMENTS];
+    if (call->callee->idiom == IR_MULTIPLIES) {
+        coload_emit_product(e, call, vectors);
+    } else {
+        vectors[0] = coload_emit_vector(e, call->operands[0]);
+        coload_emit_fill_lanes(e, vectors, 1);
+        vectors[0] = coload_emit_transposition(e, vectors[0]);
+    }
+    held *results = e->values[call->id].results =
+        COLOAD_NEW(e->program->arena, held, call->callee->result_count);
+    for (uint32_t i = 0; i < call->callee->result_count; i++)
+        results[i] = coload_emit_hold(e, &vectors[i], 1);
+}
+
+LLVMValueRef coload_emit_invoke(const emitter *e, LLVMValueRef function, LLVMValueRef *arguments,
+                                unsigned count) {
+    LLVMValueRef call =
+        LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
+    LLVMSetInstructionCallConv(call, LLVMFastCallConv);
+    return call;
+}
+
 static void call(emitter *e, const ir_value *value) {
     const ir_function *callee = value->callee;
     LLVMValueRef *arguments =
@@ -149,17 +178,15 @@ static void call(emitter *e, const ir_value *value) {
     arguments[MASK_PARAMETER] = e->mask;
     for (uint32_t i = 0; i < value->operand_count; i++)
         arguments[FIRST_PARAMETER + i] = coload_emit_as_int(e, coload_emit_vector(e, value->operands[i]));
-    LLVMValueRef function = e->functions[callee->id];
-    LLVMValueRef all = LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments,
-                                      FIRST_PARAMETER + value->operand_count, "");
-    LLVMSetInstructionCallConv(all, LLVMFastCallConv);
+    LLVMValueRef all =
+        coload_emit_invoke(e, e->functions[callee->id], arguments, FIRST_PARAMETER + value->operand_count);
 
     held *results = e->values[value->id].results = COLOAD_NEW(e->program->arena, held, callee->result_count);
     for (uint32_t i = 0; i < callee->result_count; i++) {
         LLVMValueRef result = LLVMBuildExtractValue(e->builder, all, i, "");
         results[i] = coload_emit_hold(e, &result, 1);
     }
-    if (e->calls_may_exit || flow_of(e, e->block)->may_be_split)
+    if (e->calls_may_exit || coload_emit_may_be_split(e))
         coload_emit_keep(e, coload_emit_wave_mask(e, WAVE_FIELD(e, alive)));
 }
 
@@ -208,7 +235,7 @@ static void emit_value(emitter *e, const ir_value *value) {
     case IR_TEXTURE: coload_emit_texture(e, value); break;
     case IR_REPORT: coload_emit_report(e, value); break;
     case IR_WATCH: coload_emit_watch(e, value); break;
-    case IR_CALL: call(e, value); break;
+    case IR_CALL: (is_idiom(e, value->callee) ? use_idiom : call)(e, value); break;
     case IR_EXIT_IF: exit_if(e, value->operands[0]); break;
     case IR_BRANCH: branch(e, value->operands[0]); break;
     case IR_JUMP:
@@ -266,6 +293,7 @@ static void emit_block(emitter *e, const ir_block *block) {
         }
         if (!coload_ir_is(value->op, IR_IS_COLLECTIVE))
             coload_emit_keep_step(e, value);
+        e->blocks[block->id].end = LLVMGetInsertBlock(e->builder);
         emit_value(e, value);
     }
     if (!coload_ir_is_header(block))
@@ -333,7 +361,8 @@ static void emit_callee(emitter *e) {
             coload_emit_variable(e, coload_emit_wave_type(e, function->result_widths[i]), "result");
         coload_emit_write(e, e->returned[i], NULL);
     }
-    emit_blocks(e, LLVMGetParam(e->function, MASK_PARAMETER));
+    bool is_whole = coload_plan_takes_whole_wave(function) && !e->plan->flows[0].may_be_split;
+    emit_blocks(e, is_whole ? LLVMConstAllOnes(e->mask_type) : LLVMGetParam(e->function, MASK_PARAMETER));
     LLVMValueRef all = LLVMGetUndef(LLVMGetReturnType(LLVMGlobalGetValueType(e->function)));
     for (uint32_t i = 0; i < function->result_count; i++)
         all = LLVMBuildInsertValue(e->builder, all, coload_emit_read(e, e->returned[i]), i, "");
@@ -386,32 +415,36 @@ static LLVMTypeRef *wave_types(const emitter *e, const uint8_t *widths, uint32_t
     return types;
 }
 
+LLVMValueRef coload_emit_declare(const emitter *e, const char *name, LLVMTypeRef type) {
+    LLVMValueRef declared = LLVMAddFunction(e->module, name, type);
+    LLVMSetLinkage(declared, LLVMInternalLinkage);
+    LLVMSetFunctionCallConv(declared, LLVMFastCallConv);
+    add_attributes(e, declared);
+    return declared;
+}
+
 static LLVMValueRef declare_function(emitter *e, const ir_function *function) {
     LLVMTypeRef *parameters =
         wave_types(e, function->parameter_widths, function->parameter_count, FIRST_PARAMETER);
     parameters[WAVE_PARAMETER] = e->pointer_type;
     parameters[MASK_PARAMETER] = e->mask_type;
-    LLVMValueRef declared;
     if (function->id == 0) {
-        declared = LLVMAddFunction(e->module, COLOAD_ENTRY_NAME,
-                                   LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 1, false));
-    } else {
-        LLVMTypeRef results = LLVMStructTypeInContext(
-            e->context, wave_types(e, function->result_widths, function->result_count, 0),
-            function->result_count, false);
-        char name[64]; /* The prefix keeps a user's name from meaning something to LLVM. */
-        snprintf(name, sizeof name, "f%u_%s", function->id, function->name);
-        declared = LLVMAddFunction(
-            e->module, name,
-            LLVMFunctionType(results, parameters, FIRST_PARAMETER + function->parameter_count, false));
-        LLVMSetLinkage(declared, LLVMInternalLinkage);
-        LLVMSetFunctionCallConv(declared, LLVMFastCallConv);
-        IR_FOR_BLOCKS (block, function)
-            IR_FOR_VALUES (value, block)
-                e->calls_may_exit = e->calls_may_exit || value->op == IR_EXIT || value->op == IR_EXIT_IF;
+        LLVMValueRef kernel =
+            LLVMAddFunction(e->module, COLOAD_ENTRY_NAME,
+                            LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 1, false));
+        add_attributes(e, kernel);
+        return kernel;
     }
-    add_attributes(e, declared);
-    return declared;
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            e->calls_may_exit = e->calls_may_exit || value->op == IR_EXIT || value->op == IR_EXIT_IF;
+    LLVMTypeRef results =
+        LLVMStructTypeInContext(e->context, wave_types(e, function->result_widths, function->result_count, 0),
+                                function->result_count, false);
+    char name[64]; /* The prefix keeps a user's name from meaning something to LLVM. */
+    snprintf(name, sizeof name, "f%u_%s", function->id, function->name);
+    return coload_emit_declare(
+        e, name, LLVMFunctionType(results, parameters, FIRST_PARAMETER + function->parameter_count, false));
 }
 
 void coload_emit_program(emitter *e) {
@@ -419,7 +452,8 @@ void coload_emit_program(emitter *e) {
     e->pointer_type = LLVMPointerTypeInContext(e->context, 0);
     e->functions = COLOAD_NEW(e->program->arena, LLVMValueRef, e->program->function_count);
     IR_FOR_FUNCTIONS (function, e->program)
-        e->functions[function->id] = declare_function(e, function);
+        e->functions[function->id] = is_idiom(e, function) ? NULL : declare_function(e, function);
     IR_FOR_FUNCTIONS (function, e->program)
-        emit_function(e, &e->plans->of[function->id]);
+        if (e->functions[function->id])
+            emit_function(e, &e->plans->of[function->id]);
 }

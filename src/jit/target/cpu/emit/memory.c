@@ -29,11 +29,12 @@ static void move(emitter *e, transfer *t) {
         return;
     }
     transfer fast = *t;
-    fast.prefetches = wants_prefetch(e, t->access);
+    fast.prefetches = span_lanes > QUAD && wants_prefetch(e, t->access);
     LLVMValueRef holds = coload_emit_firsts(e, t->access, t->mask, &p);
     cpu_shape shape = coload_emit_shape(e, t->access->operands[0]);
-    bool only_wraps_fail = shape.groups && !shape.guessed && transfer_can_mask(e, t);
-    if (!transfer_can_mask(e, t)) {
+    bool is_masked = transfer_masks(e, t, span_lanes);
+    bool only_wraps_fail = shape.groups && !shape.guessed && is_masked;
+    if (!is_masked) {
         holds = LLVMBuildAnd(e->builder, holds, coload_emit_test(e, LLVMIntEQ, t->mask, UINT64_MAX), "");
         fast.mask = NULL;
     }
@@ -94,6 +95,7 @@ static transfer start_transfer(const emitter *e, const ir_value *access) {
                       .is_store = access->op == IR_STORE,
                       .item_size = access->width / 8U,
                       .count = access->count,
+                      .is_packed = access->flags & IR_COPIES,
                       .mask = coload_emit_lanes_where(e, access->operands[1])};
 }
 
@@ -105,7 +107,7 @@ void coload_emit_load(emitter *e, const ir_value *load) {
         load_by_group(e, &t, groups, results);
     } else {
         move(e, &t);
-        for (unsigned i = 0; i < t.count; i++)
+        for (unsigned i = 0; i < transfer_vectors(&t); i++)
             results[i] = coload_emit_hold(e, &t.items[i], 1);
     }
     coload_emit_after_access(e, load);
@@ -113,7 +115,7 @@ void coload_emit_load(emitter *e, const ir_value *load) {
 
 void coload_emit_store(emitter *e, const ir_value *store) {
     transfer t = start_transfer(e, store);
-    for (unsigned i = 0; i < t.count; i++)
+    for (unsigned i = 0; i < transfer_vectors(&t); i++)
         t.items[i] = coload_emit_as_int(e, coload_emit_vector(e, store->operands[2 + i]));
     move(e, &t);
     coload_emit_after_access(e, store);

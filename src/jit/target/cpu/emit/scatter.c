@@ -8,6 +8,8 @@
  * the cache. */
 static bool fits_instruction(const emitter *e, const transfer *t) {
     unsigned size = t->count * t->item_size;
+    if (t->is_packed)
+        return false;
     if (size != 4 && size != 8 && (size != 1 || t->is_store))
         return false;
     if (!(t->is_store ? e->isa->has_scatters : e->isa->has_gathers))
@@ -107,7 +109,7 @@ static void move_by_loop(emitter *e, transfer *t) {
 /* ---- By straight code for all lanes. That takes half as long as the loop, or as slow gathers, but
  * is slow to compile. ---- */
 
-enum { MOST_UNROLLED = 12 }; /* accesses in a kernel */
+enum { MOST_UNROLLED = 12, MOST_UNROLLED_IN_LOOPS = 40 }; /* accesses in a kernel */
 
 static LLVMValueRef in_lane(const emitter *e, LLVMValueRef vector, unsigned lane) {
     return LLVMBuildExtractElement(e->builder, vector, coload_emit_int(e, 32, lane), "");
@@ -115,9 +117,10 @@ static LLVMValueRef in_lane(const emitter *e, LLVMValueRef vector, unsigned lane
 
 static void store_lanes(const emitter *e, const transfer *t, LLVMValueRef *addresses) {
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        for (unsigned i = 0; i < t->count; i++)
+        for (unsigned i = 0; i < transfer_vectors(t); i++)
             coload_emit_store_to(e, coload_emit_offset(e, addresses[lane], (int64_t)i * t->item_size),
-                                 in_lane(e, t->items[i], lane));
+                                 t->is_packed ? coload_emit_slice(e, t->items[0], lane * t->count, t->count)
+                                              : in_lane(e, t->items[i], lane));
 }
 
 static void load_items(const emitter *e, transfer *t, LLVMValueRef *addresses) {
@@ -142,16 +145,16 @@ static void load_structs(const emitter *e, transfer *t, LLVMValueRef *addresses)
         structs[lane] =
             coload_emit_permute(e, coload_emit_load_from(e, transfer_type(e, t, t->count), addresses[lane]),
                                 sources, padded.count);
-    coload_emit_unpack(e, &padded, coload_emit_concat(e, structs, e->lanes));
+    padded.items[0] = coload_emit_concat(e, structs, e->lanes);
+    if (!t->is_packed)
+        coload_emit_unpack(e, &padded, padded.items[0]);
     for (unsigned i = 0; i < t->count; i++)
         t->items[i] = padded.items[i];
 }
 
 static void move_unrolled(const emitter *e, transfer *t) {
-    scattered s = coload_emit_scattered(e, t->access);
     LLVMValueRef addresses[COLOAD_MAX_LANES];
-    for (unsigned lane = 0; lane < e->lanes; lane++)
-        addresses[lane] = coload_emit_element(e, s.base, in_lane(e, s.index, lane), s.scale);
+    coload_emit_addresses(e, t->access, addresses);
     if (t->is_store)
         store_lanes(e, t, addresses);
     else if (t->count == 1)
@@ -171,7 +174,8 @@ void coload_emit_scatter(emitter *e, transfer *t) {
 
 static bool is_worth_unrolling(const emitter *e, const transfer *t) {
     bool has_quick_instruction = fits_instruction(e, t) && !(e->slow_gathers && !e->isa->has_mask_registers);
-    return !has_quick_instruction && (!t->is_store || t->count <= 2) && e->unrolled_accesses < MOST_UNROLLED;
+    return !has_quick_instruction && (!t->is_store || transfer_vectors(t) <= 2) &&
+           e->unrolled_accesses < (e->block->loop ? MOST_UNROLLED_IN_LOOPS : MOST_UNROLLED);
 }
 
 void coload_emit_scatter_quickly(emitter *e, transfer *t) {

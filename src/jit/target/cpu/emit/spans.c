@@ -61,14 +61,16 @@ static bool is_point(const span *s, const transfer *t) {
 unsigned coload_emit_choose_spans(const emitter *e, const transfer *t, const patterned *p) {
     unsigned best = 0,
              least_cost = COLOAD_MAX(MAX_WASTE * e->lanes * t->count * t->item_size / REGISTER_SIZE, 4);
-    for (unsigned lanes = COLOAD_MIN(e->lanes / p->groups, MAX_SPAN_LANES); lanes >= CPU_SMALLEST_GROUP;
-         lanes /= 2) {
+    for (unsigned lanes = COLOAD_MIN(e->lanes / p->groups, MAX_SPAN_LANES); lanes >= QUAD; lanes /= 2) {
+        if (lanes == QUAD && (best || t->count * t->item_size < 4))
+            break;
         unsigned cost = 0;
         for (unsigned first = 0; first < e->lanes && cost <= least_cost; first += lanes) {
             span s;
             bool fits = measure(t, p, first, lanes, &s);
             if (fits && t->is_store && !is_point(&s, t))
-                fits = !s.has_overlaps && (transfer_can_mask(e, t) || !s.has_gaps);
+                fits = !s.has_overlaps && (transfer_masks(e, t, lanes) || !s.has_gaps);
+            fits = fits && !(t->is_packed && (s.has_gaps || s.has_overlaps));
             cost += fits ? (s.length * t->item_size + REGISTER_SIZE - 1) / REGISTER_SIZE : least_cost + 1;
         }
         if (cost <= least_cost) {
@@ -267,7 +269,7 @@ static void store_point(const emitter *e, const transfer *t, const span *s, LLVM
 }
 
 static bool is_of_structs(const emitter *e, const transfer *t, const patterned *p, const span *s) {
-    bool fits = coload_emit_shuffles_structs(e, t);
+    bool fits = coload_emit_shuffles_structs(e, t) && s->lanes >= STRUCTS_AT_ONCE;
     for (unsigned lane = 0; fits && lane < s->lanes; lane++)
         fits = place_in(s, t, p, lane) == lane * t->count;
     return fits;
@@ -304,6 +306,13 @@ static LLVMValueRef join_structs(const emitter *e, const transfer *t, const span
 static void load_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
                       LLVMValueRef address, LLVMValueRef *out_items) {
     LLVMValueRef data = load_data(e, t, p, s, address);
+    if (t->is_packed) {
+        uint64_t sources[MAX_LENGTH];
+        for (unsigned i = 0; i < s->lanes * t->count; i++)
+            sources[i] = place_in(s, t, p, i / t->count) + i % t->count;
+        out_items[0] = coload_emit_permute(e, data, sources, s->lanes * t->count);
+        return;
+    }
     if (is_of_structs(e, t, p, s)) {
         split_structs(e, t, s, data, out_items);
         return;
@@ -331,22 +340,23 @@ void coload_emit_unpack(const emitter *e, transfer *t, LLVMValueRef data) {
 
 static void store_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
                        LLVMValueRef address) {
-    if (is_of_structs(e, t, p, s)) {
+    if (!t->is_packed && is_of_structs(e, t, p, s)) {
         store_data(e, t, s, address, join_structs(e, t, s));
         return;
     }
     LLVMValueRef pieces[IR_MAX_ITEMS];
     uint64_t sources[MAX_LENGTH] = {0};
-    for (unsigned i = 0; i < t->count; i++) {
-        pieces[i] = coload_emit_slice(e, t->items[i], s->first_lane, s->lanes);
+    unsigned each = t->count / transfer_vectors(t);
+    for (unsigned i = 0; i < transfer_vectors(t); i++)
+        pieces[i] = coload_emit_slice(e, t->items[i], s->first_lane * each, s->lanes * each);
+    for (unsigned i = 0; i < t->count; i++)
         for (unsigned lane = 0; lane < s->lanes; lane++)
-            sources[place_in(s, t, p, lane) + i] = (uint64_t)i * s->lanes + lane;
-    }
+            sources[place_in(s, t, p, lane) + i] = t->is_packed ? lane * each + i : i * s->lanes + lane;
     unsigned length = 1;
     while (length < s->length)
         length *= 2;
     store_data(e, t, s, address,
-               coload_emit_permute(e, coload_emit_concat(e, pieces, t->count), sources, length));
+               coload_emit_permute(e, coload_emit_concat(e, pieces, transfer_vectors(t)), sources, length));
 }
 
 /* Later waves and blocks usually go on where this one stops. The processor notices that too late, because
@@ -359,7 +369,7 @@ static void prefetch_beyond(const emitter *e, const transfer *t, const span *s, 
 }
 
 void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned span_lanes) {
-    LLVMValueRef pieces[IR_MAX_ITEMS][CPU_MAX_GROUPS];
+    LLVMValueRef pieces[IR_MAX_ITEMS][MAX_QUADS];
     for (unsigned n = 0; n < e->lanes / span_lanes; n++) {
         span s;
         if (!measure(t, p, n * span_lanes, span_lanes, &s))
@@ -380,6 +390,6 @@ void coload_emit_spans(emitter *e, transfer *t, const patterned *p, unsigned spa
         for (unsigned i = 0; i < t->count; i++)
             pieces[i][n] = items[i];
     }
-    for (unsigned i = 0; !t->is_store && i < t->count; i++)
+    for (unsigned i = 0; !t->is_store && i < transfer_vectors(t); i++)
         t->items[i] = coload_emit_concat(e, pieces[i], e->lanes / span_lanes);
 }

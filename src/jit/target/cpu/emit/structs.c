@@ -2,7 +2,7 @@
  * LLVM finds for registers of that size by itself is three times as long. */
 #include "jit/target/cpu/emit/transfer.h"
 
-enum { COLUMNS = STRUCTS_AT_ONCE, QUAD = 4 };
+enum { COLUMNS = STRUCTS_AT_ONCE };
 
 static LLVMValueRef pick(const emitter *e, LLVMValueRef x, LLVMValueRef y, const uint64_t sources[COLUMNS]) {
     return LLVMBuildShuffleVector(e->builder, x, y, coload_emit_ints(e, 32, sources, COLUMNS), "");

@@ -14,22 +14,27 @@ typedef struct transfer {
     LLVMValueRef mask;
     LLVMValueRef signs;               /* the mask as a vector, where a load needs that; else NULL */
     LLVMValueRef items[IR_MAX_ITEMS]; /* wave-long: what is stored, or what was loaded */
+    bool is_packed; /* there is one vector instead, in which each lane's items are adjacent */
 } transfer;
+
+static inline unsigned transfer_vectors(const transfer *t) {
+    return t->is_packed ? 1 : t->count;
+}
 
 static inline LLVMTypeRef transfer_type(const emitter *e, const transfer *t, unsigned count) {
     return LLVMVectorType(coload_emit_int_type(e, t->access->width), count);
 }
 
-/* Spans that cannot be masked serve only when all lanes are active. */
-static inline bool transfer_can_mask(const emitter *e, const transfer *t) {
-    return e->isa->least_masked_size && t->item_size >= e->isa->least_masked_size;
+/* Spans that are not masked serve only when all lanes are active. For quads, masks would cost too much. */
+static inline bool transfer_masks(const emitter *e, const transfer *t, unsigned span_lanes) {
+    return e->isa->least_masked_size && t->item_size >= e->isa->least_masked_size && span_lanes > QUAD;
 }
 
 /* Ends a choice between two ways to make the same transfer, and leaves what was loaded in the second. */
 static inline void transfer_end_choice(const emitter *e, choice *ways, const transfer *first,
                                        transfer *second) {
     coload_emit_end_choice(e, ways);
-    for (unsigned i = 0; !second->is_store && i < second->count; i++)
+    for (unsigned i = 0; !second->is_store && i < transfer_vectors(second); i++)
         second->items[i] = coload_emit_chosen(e, ways, first->items[i], second->items[i]);
 }
 

@@ -59,7 +59,7 @@ void coload_emit_suspend(const emitter *e, coload_request request) {
 }
 
 void coload_emit_resume(emitter *e) {
-    if (e->plan->flows[e->block->id].may_be_split)
+    if (coload_emit_may_be_split(e))
         coload_emit_keep(e, coload_emit_wave_mask(e, WAVE_FIELD(e, alive)));
 }
 
@@ -74,6 +74,10 @@ void coload_emit_position(const emitter *e, const ir_value *first, const ir_valu
 static void give_loop_as_position(const emitter *e, const ir_value *value) {
     const ir_loop *loop = value->block->loop;
     coload_emit_position(e, loop ? loop->header->first : value, loop ? loop->latch->last : value);
+}
+
+bool coload_emit_may_be_split(const emitter *e) {
+    return e->plan->flows[e->block->id].may_be_split;
 }
 
 LLVMValueRef coload_emit_is_split(const emitter *e) {
