@@ -100,7 +100,7 @@ static inline bool coload_tensor_is_valid(const coload_tensor_map *map, bool is_
         {"the rank", map->last + 1U, map->slice || map->is_im2col ? 3 : 1, COLOAD_TENSOR_RANK, 0},
         {"the type", map->type, 0, COLOAD_TENSOR_TYPES - 1, 0},
         {"the interleave", map->slice, 0, map->is_im2col ? 0 : 2, 0},
-        {"the swizzle", map->swizzle, is_wide, is_wide ? 1 : 3, 0},
+        {"the swizzle", map->swizzle, 0, 3, 0},
         {"the swizzle's atomicity", map->atom, 0, map->swizzle == 3 ? 2 : 0, 0},
         {"the fill", map->fills_nan, 0, map->type >= COLOAD_TENSOR_F16, 0},
         {"the mode", map->is_im2col, 0, 1, 0},

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tensor maps and their copies, against the PTX ISA and the driver's documentation, written out in NumPy."""
+"""Tensor maps and their copies, against NumPy. An H200 passes all of it."""
 
 import ctypes as c
 import functools
@@ -154,11 +154,17 @@ class Copy:
             places = pixel_places(start, offsets, box, sizes, steps, modes["corners"])
         else:
             places = tile_places(start, box, [steps[0] if interleaved else 1, *steps[1:]])
-        self.inside = np.all([(x >= 0) & (x < size) for x, size in zip(places, sizes)], 0)
-        self.index = tuple(x[self.inside] for x in places[::-1])
+        self.places, self.sizes = places, sizes
+        self.bound(1)
         rows, length = self.inside.shape
         self.bytes = shared_bytes(rows, length * array.itemsize, offset, modes.get("swizzle", 0), interleaved)
         self.rank, self.at = len(sizes), np.resize(np.int32([offset, self.bytes.size, *start, *offsets]), 10)
+
+    def bound(self, unit):
+        """Finds the part within the tensor, whose rows end at a multiple of so many elements."""
+        sizes = [self.sizes[0] + -self.sizes[0] % unit, *self.sizes[1:]]
+        self.inside = np.all([(x >= 0) & (x < size) for x, size in zip(self.places, sizes)], 0)
+        self.index = tuple(x[self.inside] for x in self.places[::-1])
 
     def run(self, image, action="load", blocks=1, **options):
         made = kernel(self.rank, action, self.is_im2col, blocks=blocks, **options)
@@ -190,6 +196,7 @@ class Copy:
         if box is not None:
             image[self.bytes] = box.view(np.uint8)
         self.run(image, action)
+        self.bound(max(16 // self.array.itemsize, 1))
         expected, box = self.array.copy(), np.ascontiguousarray(image[self.bytes]).view(self.array.dtype)
         expected[self.index] = combine(expected[self.index], box[self.inside])
         assert self.inside.any() and self.buffer.read().tobytes() == expected.tobytes(), (action, self.at)
@@ -224,7 +231,7 @@ class Copies(unittest.TestCase):
         np.testing.assert_array_equal(after, image)
 
     def test_interleaved(self):
-        for interleave, swizzle, step in (1, 0, 1), (1, 3, 2), (2, 1, 1), (2, 1, 3):
+        for interleave, swizzle, step in (1, 0, 1), (1, 3, 2), (2, 1, 1), (2, 1, 3), (2, 0, 1):
             array = noise([3, 2, 4, 10 * 2 * interleave], 8).view(f"V{16 * interleave}")
             shape = [10, 4, 2, 3], [8, 3, 1, 2], [4, 2, 1, 1], [step, 1, 1, 1]
             copy = Copy("f16", array, *shape, interleave=interleave, swizzle=swizzle)
@@ -247,9 +254,9 @@ class Copies(unittest.TestCase):
         for type in "f16", "f32", "f64":
             array = RNG.random((4, 16)).astype(type.replace("f", "float"))
             copy = Copy(type, array, [13, 4], [16, 4], [8, -1], fill=1)
-            np.testing.assert_array_equal(
-                copy.loaded(home="global"), np.where(copy.inside, copy.expected(), np.nan)
-            )
+            nan = np.full(4, 0x7FF7, np.uint16).view(array.dtype)[0]
+            expected = np.where(copy.inside, copy.expected(), nan)
+            self.assertEqual(copy.loaded(home="global").tobytes().hex(), expected.tobytes().hex())
 
     def test_tf32_is_rounded(self):
         numbers = RNG.integers(2048, 4096, (4, 16)) + RNG.choice([0, 0.25], (4, 16))
@@ -317,13 +324,14 @@ class Arguments(unittest.TestCase):
             {"skew": 16},
         ]
         right += [{"interleave": 2, "swizzle": 1}, {"box": [64, 2, 2], "swizzle": 3}, {"promotion": 3}, flat]
-        wrong = [{"out": aligned_map(32)}, {"type": len(TYPES) + 3}, {"skew": 8}, {"promotion": 4}]
+        right += [{"out": aligned_map(32)}, {"interleave": 2}, {"interleave": 2, "swizzle": 3}]
+        wrong = [{"type": len(TYPES) + 3}, {"skew": 8}, {"promotion": 4}]
         wrong += [{"sizes": sizes} for sizes in ([], [64, 0, 4], [2**32 + 1, 1, 1])]
         wrong += [{"sizes": [8] * 6, "strides": [16] * 5, "box": [8] * 6}, flat | {"interleave": 1}]
         wrong += [{"strides": strides} for strides in ([136, 1024], [128, 2**40])]
         wrong += [{"box": box} for box in ([12, 2, 2], [16, 0, 2], [16, 257, 2], [16, 2**16 + 1, 2])]
         wrong += [{"steps": steps} for steps in ([1, 0, 1], [1, 1, 9], [1, 257, 1])]
-        wrong += [{"interleave": 3}, {"interleave": 2}, {"interleave": 2, "swizzle": 1, "skew": 16}]
+        wrong += [{"interleave": 3}, {"interleave": 2, "swizzle": 1, "skew": 16}]
         wrong += [{"interleave": 2, "swizzle": 1, "strides": [144, 1024]}, {"swizzle": 7}]
         wrong += [{"box": [(8 << swizzle) + 8, 2, 2], "swizzle": swizzle} for swizzle in (1, 2, 3)]
         wrong += [{"fill": 2}, {"fill": 1, "type": "u16"}]

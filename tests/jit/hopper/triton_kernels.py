@@ -73,10 +73,9 @@ def attention(q, k, v, out, length, M: tl.constexpr, N: tl.constexpr, D: tl.cons
 
 
 @triton.jit
-def with_host_maps(a, b, out, k):
-    row, column = tl.program_id(0) * out.block_shape[0], tl.program_id(1) * out.block_shape[1]
-    total = tl.zeros(out.block_shape, tl.float32)
-    for step in range(0, k, a.block_shape[1]):
+def with_host_maps(a, b, out, k, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):
+    row, column, total = tl.program_id(0) * M, tl.program_id(1) * N, tl.zeros((M, N), tl.float32)
+    for step in range(0, k, K):
         total = tl.dot(a.load([row, step]), b.load([column, step]).T, total)
     out.store([row, column], total.to(out.dtype))
 
@@ -166,7 +165,16 @@ def check_host_maps(type, box, cluster=1):
     maps = [(type, Buffer(bits_of(type, x)), (lines, depth)) for x, lines in ((a, rows), (b.T, columns))]
     expects = "wgmma cp.async.bulk.tensor" + " barrier.cluster" * (cluster > 1)
     arguments = [*maps, ("f16", out, (rows, columns)), k]
-    launch(with_host_maps, expects, blocks((m, n), box), arguments, {"num_ctas": cluster})
+    launch(
+        with_host_maps,
+        expects,
+        blocks((m, n), box),
+        arguments,
+        {"num_ctas": cluster},
+        M=rows,
+        N=columns,
+        K=depth,
+    )
     np.testing.assert_array_equal(out.read(), a @ b)
 
 

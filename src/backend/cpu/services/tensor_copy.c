@@ -90,7 +90,7 @@ static bool move_run(const copy *c, uint64_t address, uint8_t *own, size_t size)
     return true;
 }
 
-/* Leaves out what is not within the tensor. */
+/* Leaves out what is not within the tensor. A GPU writes the last chunk of a row whole, though. */
 static bool move_global(copy *c, const int64_t *at) {
     const coload_tensor_map *map = &c->map;
     uint64_t start = map->address;
@@ -100,6 +100,8 @@ static bool move_global(copy *c, const int64_t *at) {
         start += (uint64_t)at[i] * map->strides[i - 1];
     }
     int64_t count = c->row_size / c->unit, step = c->step, size = (int64_t)map->sizes[0];
+    if (c->operation.action != COLOAD_TENSOR_LOAD && c->unit < COLOAD_TENSOR_CHUNK)
+        size += -size & (COLOAD_TENSOR_CHUNK / c->unit - 1);
     int64_t first = at[0] < 0 ? (step - 1 - at[0]) / step : 0;
     int64_t end = COLOAD_MIN(count, (size - at[0] + step - 1) / step), run = step == 1 ? end - first : 1;
     for (int64_t i = first; i < end; i += run)

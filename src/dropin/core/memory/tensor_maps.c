@@ -18,7 +18,7 @@ static dropin_error check_destination(const void *out) {
     DROPIN_TRY(coload_dropin_current(&context));
     if (!coload_dropin_is_host(coload_dropin_any_device()) || coload_dropin_target()->major < 9)
         return coload_dropin_lacks("tensor maps, which need the CPU device as sm_90 or later");
-    return coload_dropin_accept(out && (uintptr_t)out % COLOAD_TENSOR_MAP_ALIGNMENT == 0);
+    return coload_dropin_accept(out != NULL);
 }
 
 /* Fills in all but the box. */

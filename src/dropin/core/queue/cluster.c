@@ -26,18 +26,21 @@ static uint32_t device_limit(const dropin_binding *binding) {
     return has_clusters ? coload_device_describe(binding->context->device)->max_cluster_blocks : 0;
 }
 
-uint32_t coload_dropin_cluster_limit(const dropin_binding *binding, const dropin_launch *launch) {
+uint32_t coload_dropin_device_cluster_limit(const dropin_binding *binding, const dropin_launch *launch) {
     enum { AS_THE_FUNCTION, PORTABLE, ANY };
     int mode = find_attribute(launch, DROPIN_ATTRIBUTE_CLUSTER_MODE).number;
     bool allows_more =
         mode == AS_THE_FUNCTION ? binding->state.attributes[DROPIN_FUNCTION_LARGE_CLUSTERS] : mode == ANY;
-    uint32_t most = device_limit(binding),
-             bound = coload_kernel_describe(binding->kernel)->max_cluster_blocks;
+    uint32_t most = device_limit(binding);
     if (most > PORTABLE_BLOCKS && (!allows_more || binding->state.model.target->major > LAST_MAJOR_WITH_MORE))
         most = PORTABLE_BLOCKS;
-    if (bound > 0 && bound < most)
-        most = bound;
     return most > 0 ? most : 1;
+}
+
+uint32_t coload_dropin_cluster_limit(const dropin_binding *binding, const dropin_launch *launch) {
+    uint32_t most = coload_dropin_device_cluster_limit(binding, launch),
+             bound = coload_kernel_describe(binding->kernel)->max_cluster_blocks;
+    return bound > 0 && bound < most ? bound : most;
 }
 
 dropin_error coload_dropin_cluster_of(const dropin_binding *binding, const dropin_launch *launch,

@@ -11,6 +11,10 @@ dropin_error coload_dropin_cluster_of(const struct dropin_binding *binding, cons
 /* The most blocks that it may have. A block by itself counts as a cluster, even where there are no larger. */
 uint32_t coload_dropin_cluster_limit(const struct dropin_binding *binding, const dropin_launch *launch);
 
+/* The same without the bound in the kernel's code. */
+uint32_t coload_dropin_device_cluster_limit(const struct dropin_binding *binding,
+                                            const dropin_launch *launch);
+
 /* Checks it against the function and the shape's grid, and puts it in the shape. */
 dropin_error coload_dropin_read_cluster(const struct dropin_binding *binding, const dropin_launch *launch,
                                         coload_launch_shape *shape);

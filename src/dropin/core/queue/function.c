@@ -185,7 +185,7 @@ dropin_error coload_dropin_function_set_attribute(const void *function, int attr
                                                                : DROPIN_INVALID_VALUE;
     if (attribute >= DROPIN_FUNCTION_CLUSTER_X && attribute <= DROPIN_FUNCTION_CLUSTER_Z &&
         coload_kernel_describe(binding->kernel)->required_cluster[0])
-        return DROPIN_NOT_PERMITTED;
+        return DROPIN_INVALID_VALUE;
     /* HIP needs no leave for more shared memory, and takes this as a hint. */
     if (attribute != DROPIN_FUNCTION_MAX_DYNAMIC_SHARED || !dropin_is(DROPIN_HIP))
         binding->state.attributes[attribute] =

@@ -161,9 +161,8 @@ dropin_error coload_dropin_active_clusters(int *out, const void *function, const
 
 dropin_error coload_dropin_largest_cluster(int *out, const void *function, const dropin_launch *launch) {
     dropin_binding *binding;
-    uint32_t blocks, shape[3], size;
+    uint32_t blocks;
     DROPIN_TRY(count_for_launch(function, launch, &binding, &blocks));
-    DROPIN_TRY(coload_dropin_cluster_of(binding, &(dropin_launch){0}, shape, &size));
-    size = shape[0] ? size : coload_dropin_cluster_limit(binding, launch);
-    return coload_dropin_give(out, blocks > 0 ? (int)size : 0);
+    /* As on a GPU, what the kernel's code requires does not count. */
+    return coload_dropin_give(out, blocks > 0 ? (int)coload_dropin_device_cluster_limit(binding, launch) : 0);
 }

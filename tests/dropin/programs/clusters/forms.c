@@ -1,6 +1,7 @@
 // Each instruction that reaches across a cluster, against what the PTX manual says of it.
 // nvcc: -cudart none -lcuda -w
 // exec: --target sm_90
+// environment: COLOAD_CPU_THREADS=1
 #include "driver.h"
 
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 // Programs that use clusters through cooperative groups and the runtime API, against plain loops.
 // nvcc: -arch=compute_90
+// exec: --target sm_90
+// environment: COLOAD_CPU_THREADS=1
 #include "either.h"
 
 #include <cooperative_groups.h>

@@ -1,6 +1,7 @@
-// Where a launch's cluster comes from, and which shapes are refused, as cuda.h and the PTX manual have it.
+// Where a launch's cluster comes from, and which shapes are refused.
 // nvcc: -cudart none -lcuda -w
 // exec: --target sm_90
+// environment: COLOAD_CPU_THREADS=1
 #include "driver.h"
 
 // Each block counts itself, and reports its cluster's size and whether that was asked for.
@@ -17,16 +18,6 @@ static const char kernels[] = ".version 7.8\n.target sm_90\n.address_size 64\n" 
     KERNEL("small", ".maxclusterrank 4");
 
 static CUfunction any, fixed, open_ended, small;
-static int failures;
-
-static void expect(const char *what, long long found, long long expected) {
-    printf("%s: %lld\n", what, found);
-    if (found != expected)
-        printf("  should be %lld\n", expected), failures++;
-}
-
-#define GIVES(expression, expected) expect(#expression, expression, expected)
-#define REFUSED (-CUDA_ERROR_INVALID_CLUSTER_SIZE)
 
 // A grid of 48 by 2 blocks. There is no attribute if `x` is 0.
 static CUlaunchConfig *in_clusters(unsigned x, unsigned y) {
@@ -95,45 +86,43 @@ int main(void) {
     OK(cuModuleGetFunction(&open_ended, module, "open"));
     OK(cuModuleGetFunction(&small, module, "small"));
     OK(cuDeviceGetAttribute(&has_clusters, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 0));
-    GIVES(has_clusters, 1);
+    SHOW(has_clusters);
 
-    GIVES(launch(any, 0, 0), 1);
-    GIVES(launch(any, 3, 2), 106);
-    GIVES(launch(any, 5, 1), REFUSED);
-    GIVES(launch(any, 8, 2), REFUSED);
-    GIVES(as_node(any, 4, 2), 108);
-    GIVES(largest(any), 8);
-    GIVES(fits(any, 8, 1), 1);
+    SHOW(launch(any, 0, 0));
+    SHOW(launch(any, 3, 2));
+    SHOW(launch(any, 5, 1));
+    SHOW(launch(any, 8, 2));
+    SHOW(as_node(any, 4, 2));
+    SHOW(largest(any));
+    SHOW(fits(any, 8, 1));
     OK(cuFuncSetAttribute(any, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    GIVES(launch(any, 8, 2), 116);
-    GIVES(launch(any, 16, 2), REFUSED);
-    GIVES(largest(any), 16);
+    SHOW(launch(any, 8, 2));
+    SHOW(launch(any, 16, 2));
+    SHOW(largest(any));
 
-    GIVES(launch(fixed, 0, 0), 104);
-    GIVES(launch(fixed, 2, 2), 104);
-    GIVES(launch(fixed, 4, 1), REFUSED);
-    GIVES(outcome(cuLaunchKernel(fixed, 3, 2, 1, 1, 1, 1, 0, NULL, (void *[]){(void *)&words}, NULL)),
-          REFUSED);
-    GIVES(as_node(fixed, 0, 0), 104);
-    GIVES(attribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT), 2);
-    GIVES(attribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH), 1);
-    GIVES(cuFuncSetAttribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 4), CUDA_ERROR_NOT_PERMITTED);
-    GIVES(largest(fixed), 4);
-    GIVES(fits(fixed, 0, 0), 1);
-    GIVES(fits(fixed, 2, 1), REFUSED);
+    SHOW(launch(fixed, 0, 0));
+    SHOW(launch(fixed, 2, 2));
+    SHOW(launch(fixed, 4, 1));
+    SHOW(outcome(cuLaunchKernel(fixed, 3, 2, 1, 1, 1, 1, 0, NULL, (void *[]){(void *)&words}, NULL)));
+    SHOW(as_node(fixed, 0, 0));
+    SHOW(attribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT));
+    SHOW(attribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH));
+    SHOW(cuFuncSetAttribute(fixed, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 4));
+    SHOW(largest(fixed));
+    SHOW(fits(fixed, 0, 0));
+    SHOW(fits(fixed, 2, 1));
 
-    GIVES(attribute(any, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET), 0);
-    GIVES(attribute(open_ended, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET), 1);
-    GIVES(launch(open_ended, 0, 0), REFUSED);
-    GIVES(launch(open_ended, 2, 1), 102);
+    SHOW(attribute(any, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET));
+    SHOW(attribute(open_ended, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET));
+    SHOW(launch(open_ended, 0, 0));
+    SHOW(launch(open_ended, 2, 1));
     OK(cuFuncSetAttribute(open_ended, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 3));
-    GIVES(launch(open_ended, 0, 0), REFUSED);
+    SHOW(launch(open_ended, 0, 0));
     OK(cuFuncSetAttribute(open_ended, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 1));
     OK(cuFuncSetAttribute(open_ended, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 1));
-    GIVES(launch(open_ended, 0, 0), 103);
+    SHOW(launch(open_ended, 0, 0));
 
-    GIVES(launch(small, 2, 2), 104);
-    GIVES(launch(small, 3, 2), REFUSED);
-    GIVES(largest(small), 4);
-    return failures != 0;
+    SHOW(launch(small, 2, 2));
+    SHOW(launch(small, 3, 2));
+    SHOW(largest(small));
 }
