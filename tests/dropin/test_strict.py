@@ -1,6 +1,6 @@
 """What a GPU's API refuses, and what --strict adds, on the twins of programs/strict/twins.cu.
 
-The codes are those of the vendors' headers. docs/strict.md says which have been compared with a GPU.
+CUDA's codes are those that an H200 gave. HIP's are those of its headers.
 """
 
 import signal

@@ -30,6 +30,7 @@ TOOLS = {
     "synccheck": [],
 }
 SANITIZER_ERROR = 99
+SANITIZER_SECONDS = 20  # Some mistakes hang a GPU.
 
 Mistake = namedtuple("Mistake", "name mode kinds")
 
@@ -108,6 +109,7 @@ def judge(suite, mistakes):
 def ask_sanitizer(sanitizer, program, mistakes):
     def objecting_tools(*arguments):
         command = [sanitizer, f"--error-exitcode={SANITIZER_ERROR}", "--tool"]
+        command = ["timeout", "--signal=KILL", SANITIZER_SECONDS, *command]
         runs = {tool: attempt(*command, tool, *more, program, *arguments) for tool, more in TOOLS.items()}
         return [tool for tool, done in runs.items() if done.returncode == SANITIZER_ERROR]
 
