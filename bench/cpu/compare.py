@@ -135,14 +135,23 @@ def quotients(above: Peer, below: Peer) -> dict[str, float]:
     return {row: above.times[row] / below.times[row] for row in above.times.keys() & below.times.keys()}
 
 
-def print_table(title: str, rows: dict[str, str], columns: dict[str, dict[str, float]], sums_up: bool) -> None:
+def print_table(
+    title: str, rows: dict[str, str], columns: dict[str, dict[str, float]], sums_up: bool
+) -> None:
     """A mean is left out unless it covers every row."""
     table = [[title, *columns]]
     for row, label in rows.items():
-        table.append([label] + [f"{values[row]:.2f}" if row in values else "-" for values in columns.values()])
+        table.append(
+            [label] + [f"{values[row]:.2f}" if row in values else "-" for values in columns.values()]
+        )
     if sums_up:
-        whole = [[values[row] for row in rows] if rows.keys() <= values.keys() else [] for values in columns.values()]
-        table.append(["geometric mean"] + [f"{statistics.geometric_mean(x):.2f}" if x else "-" for x in whole])
+        whole = [
+            [values[row] for row in rows] if rows.keys() <= values.keys() else []
+            for values in columns.values()
+        ]
+        table.append(
+            ["geometric mean"] + [f"{statistics.geometric_mean(x):.2f}" if x else "-" for x in whole]
+        )
         table.append(["most"] + [f"{max(x):.2f}" if x else "-" for x in whole])
     widths = [max(map(len, column)) for column in zip(*table)]
     print()

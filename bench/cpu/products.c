@@ -18,8 +18,8 @@ static const struct product {
     const char *kernel, *file;
     bool takes_transpose; /* of B */
 } products[] = {
-    {"wmma", "products.ptx", false},        {"wmma_plain", "products.ptx", false},
-    {"mma", "products.ptx", false},         {"wgmma", "products.ptx", true},
+    {"wmma", "products.ptx", false},         {"wmma_plain", "products.ptx", false},
+    {"mma", "products.ptx", false},          {"wgmma", "products.ptx", true},
     {"mfma", "products.gfx942.hsaco", true}, {"amd_wmma", "products.gfx1201.hsaco", true},
 };
 

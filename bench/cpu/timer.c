@@ -21,14 +21,10 @@ static const struct named_peer {
     const bench_peer *peer;
     int batch_size;
 } peers[] = {
-    {"coload", &coload_peer, 1},
-    {"gpu", &gpu_peer, GPU_BATCH},
-    {"translated", &translated_peer, 1},
-    {"translated-gpu", &translated_peer, GPU_BATCH},
-    {"source", &opencl_peer, 1},
-    {"source-gpu", &opencl_peer, GPU_BATCH},
-    {"floor", &floor_peer, 1},
-    {NULL, &opencl_peer, 1},
+    {"coload", &coload_peer, 1},         {"gpu", &gpu_peer, GPU_BATCH},
+    {"translated", &translated_peer, 1}, {"translated-gpu", &translated_peer, GPU_BATCH},
+    {"source", &opencl_peer, 1},         {"source-gpu", &opencl_peer, GPU_BATCH},
+    {"floor", &floor_peer, 1},           {NULL, &opencl_peer, 1},
 };
 
 /* Relative to an item, or to the buffer's mean magnitude where that is larger. */
@@ -37,7 +33,11 @@ static const double tolerances[] = {[U8] = 0, [U32] = 0, [F32] = 1e-4, [F64] = 1
 static const struct {
     const char *name;
     const bench_case *cases;
-} suites[] = {{"core", core_cases}, {"more", more_cases}, {"kinds", kinds_cases}, {"unseen", unseen_cases}, {"overhead", overhead_cases}};
+} suites[] = {{"core", core_cases},
+              {"more", more_cases},
+              {"kinds", kinds_cases},
+              {"unseen", unseen_cases},
+              {"overhead", overhead_cases}};
 enum { SUITES = sizeof suites / sizeof *suites };
 
 /* A case's arguments, on the host and with the peer. */

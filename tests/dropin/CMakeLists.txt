@@ -132,9 +132,9 @@ if(COLOAD_SLOW_TESTS)
     set_tests_properties(dropin.libraries PROPERTIES LABELS slow)
 endif()
 
-include(Clusters.cmake)
 include(Headers.cmake)
 include(Recordings.cmake)
+include(Clusters.cmake)
 include(Mistakes.cmake)
 include(Standins.cmake)
 

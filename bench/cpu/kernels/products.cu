@@ -1,5 +1,5 @@
-// C = A B for square matrices of halves, summed in floats, on each of NVIDIA's matrix instructions. A and C lie
-// in rows. B does too, except for wgmma, which is given its transpose.
+// C = A B for square matrices of halves, summed in floats, on each of NVIDIA's matrix instructions. A and C
+// lie in rows. B does too, except for wgmma, which is given its transpose.
 #include <cuda_fp16.h>
 #include <mma.h>
 #include <stdint.h>
@@ -14,7 +14,8 @@ typedef half tile_a[SIDE][DEPTH + PADDING], tile_b[DEPTH][SIDE + PADDING];
 __device__ void stage(tile_a &a, tile_b &b, int n, int k, const half *A, const half *B) {
     __syncthreads();
     for (int i = threadIdx.x * CHUNK; i < SIDE * DEPTH; i += THREADS * CHUNK) {
-        *(uint4 *)&a[i / DEPTH][i % DEPTH] = *(uint4 *)&A[(blockIdx.y * SIDE + i / DEPTH) * n + k + i % DEPTH];
+        *(uint4 *)&a[i / DEPTH][i % DEPTH] =
+            *(uint4 *)&A[(blockIdx.y * SIDE + i / DEPTH) * n + k + i % DEPTH];
         *(uint4 *)&b[i / SIDE][i % SIDE] = *(uint4 *)&B[(k + i / SIDE) * n + blockIdx.x * SIDE + i % SIDE];
     }
     __syncthreads();
@@ -44,8 +45,9 @@ extern "C" __global__ void wmma(int n, const half *A, const half *B, float *C) {
     }
 #pragma unroll
     for (int i = 0; i < 8; i++)
-        store_matrix_sync(&C[(blockIdx.y * SIDE + top + i / 2 * 16) * n + blockIdx.x * SIDE + left + i % 2 * 16],
-                          sums[i / 2][i % 2], n, mem_row_major);
+        store_matrix_sync(
+            &C[(blockIdx.y * SIDE + top + i / 2 * 16) * n + blockIdx.x * SIDE + left + i % 2 * 16],
+            sums[i / 2][i % 2], n, mem_row_major);
 }
 
 // As tutorials have it: no shared memory, and one tile at a time for each warp.
@@ -96,7 +98,8 @@ extern "C" __global__ void mma(int n, const half *A, const half *B, float *C) {
                              : FOUR("=r", x)
                              : "r"(IN_SHARED(&a[top + 16 * i + line][step + shift])));
                 for (int j = 0; j < 4; j++)
-                    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
+                    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, "
+                        "%7},"
                         "{%8, %9}, {%0, %1, %2, %3};"
                         : FOUR("+f", sums[i][j])
                         : FOUR("r", x), "r"(y[2 * j]), "r"(y[2 * j + 1]));
@@ -110,7 +113,8 @@ extern "C" __global__ void mma(int n, const half *A, const half *B, float *C) {
 }
 
 #define SIXTEEN(x) FOUR("+f", x), FOUR("+f", (x) + 4), FOUR("+f", (x) + 8), FOUR("+f", (x) + 12)
-#define TEN(t) "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
+#define TEN(t)                                                                                               \
+    "%" #t "0, %" #t "1, %" #t "2, %" #t "3, %" #t "4, %" #t "5, %" #t "6, %" #t "7, %" #t "8, %" #t "9, "
 
 // Lines of 128 bytes, with their swizzle.
 __device__ uint64_t describe(const half *start) {
@@ -134,13 +138,14 @@ extern "C" __global__ void wgmma(int n, const half *A, const half *B, float *C) 
         asm volatile("wgmma.fence.sync.aligned;");
 #pragma unroll
         for (int step = 0; step < LINE; step += 16)
-            asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" TEN() TEN(1) TEN(2) TEN(3) TEN(4)
-                             TEN(5) "%60, %61, %62, %63}, %64, %65, 1, 1, 1, 0, 0;"
+            asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" TEN() TEN(1) TEN(2) TEN(3)
+                             TEN(4) TEN(5) "%60, %61, %62, %63}, %64, %65, 1, 1, 1, 0, 0;"
                          : SIXTEEN(sums), SIXTEEN(sums + 16), SIXTEEN(sums + 32), SIXTEEN(sums + 48)
                          : "l"(describe(&a[threadIdx.x / 128 * 64][step])), "l"(describe(&b[0][step])));
         asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
     }
 #pragma unroll
     for (int j = 0; j < SIDE / 8; j++)
-        store_sums(&C[(blockIdx.y * SIDE + threadIdx.x / 32 * 16) * n + blockIdx.x * SIDE + 8 * j], n, sums + 4 * j);
+        store_sums(&C[(blockIdx.y * SIDE + threadIdx.x / 32 * 16) * n + blockIdx.x * SIDE + 8 * j], n,
+                   sums + 4 * j);
 }

@@ -160,14 +160,42 @@ static standin_status check_range(const char *name, int64_t value, int64_t least
     return CUBLAS_STATUS_SUCCESS;
 }
 
-static standin_status check_plain(const cublas_call *call, argument plain) {
+/* NVIDIA's library takes more than its manual says. */
+static cublas_call as_taken(const cublas_call *given) {
+    cublas_call call = *given;
+    bool is_transposed = call.transa == CUBLAS_OP_T || call.transa == CUBLAS_OP_C;
+    if (routine_of(&call)->c.form == CUBLAS_SQUARE && is_transposed)
+        call.transa = has(&call, "Q") ? CUBLAS_OP_C : CUBLAS_OP_T;
+    if (call.routine == CUBLAS_GEMV) {
+        call.m = call.m < 0 ? 0 : call.m;
+        call.n = call.n < 0 ? 0 : call.n;
+    }
+    return call;
+}
+
+static bool is_empty(const cublas_call *call) {
+    return (has(call, "m") && call->m == 0) || call->n == 0 ||
+           (call->routine == CUBLAS_GETRS && call->k == 0) ||
+           (call->batch != CUBLAS_SINGLE && call->count == 0);
+}
+
+/* Most routines want a leading dimension of 1 even for nothing. */
+static int64_t least_leading(const cublas_call *call, int64_t rows) {
+    switch (call->routine) {
+    case CUBLAS_GEMV:
+    case CUBLAS_SYMV:
+    case CUBLAS_HEMV:
+    case CUBLAS_GETRF:
+    case CUBLAS_GETRI:
+    case CUBLAS_MATINV: return is_empty(call) ? 0 : rows;
+    default: return rows > 1 ? rows : 1;
+    }
+}
+
+static standin_status check_plain(argument plain) {
     if (!plain.options)
         return check_range(plain.name, plain.value, 0);
-    /* A symmetric update takes no adjoint, and a Hermitian one no transpose. */
-    bool is_update = routine_of(call)->c.form == CUBLAS_SQUARE && standin_is_complex(call->type);
-    bool is_other =
-        is_update && plain.options[2] && plain.value == (has(call, "Q") ? CUBLAS_OP_T : CUBLAS_OP_C);
-    if ((uint64_t)plain.value >= strlen(plain.options) || is_other)
+    if ((uint64_t)plain.value >= strlen(plain.options))
         return cublas_reject("%s cannot be %" PRId64, plain.name, plain.value);
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -177,8 +205,8 @@ static standin_status check_step(const cublas_call *call, char letter) {
     if (one.form == CUBLAS_PACKED)
         return CUBLAS_STATUS_SUCCESS;
     if (one.form != CUBLAS_VECTOR)
-        return check_range("a leading dimension", one.array->step, one.rows > 1 ? one.rows : 1);
-    if (one.array->step == 0 && call->routine != CUBLAS_DGMM)
+        return check_range("a leading dimension", one.array->step, least_leading(call, one.rows));
+    if (one.array->step == 0 && call->routine != CUBLAS_DGMM && call->routine != CUBLAS_GEMV)
         return cublas_reject("an increment is 0");
     return check_range("an increment", one.array->step, INT64_MIN);
 }
@@ -188,27 +216,25 @@ static bool may_be_in_place(const cublas_call *call, const cublas_array *term, i
            (operation == CUBLAS_OP_N && term->step == call->c.step);
 }
 
-/* Gives the place of a wrong one, from 1. */
-static standin_status check_arguments(const cublas_call *call, int *out_place) {
-    *out_place = 0;
+/* Gives the letter of a wrong one, which is # for the batch's count. */
+static standin_status check_arguments(const cublas_call *call, char *out_letter) {
+    if (call->routine == CUBLAS_GELS && call->transa != CUBLAS_OP_N)
+        return standin_refuse("A must not be transposed");
     for (const char *letter = routine_of(call)->arguments; *letter; letter++) {
-        bool is_array = strchr("ABC", *letter);
-        *out_place += 1 + is_array;
-        if (is_array)
+        *out_letter = *letter;
+        if (strchr("ABC", *letter))
             DROPIN_TRY(check_step(call, *letter));
         else if (argument_of(call, *letter).name)
-            DROPIN_TRY(check_plain(call, argument_of(call, *letter)));
+            DROPIN_TRY(check_plain(argument_of(call, *letter)));
     }
-    *out_place = 0;
-    return CUBLAS_STATUS_SUCCESS;
+    *out_letter = '#';
+    return call->count < 0 ? check_range("the batch's count", call->count, 0) : CUBLAS_STATUS_SUCCESS;
 }
 
 static standin_status check(const cublas_call *call) {
-    DROPIN_TRY(check_arguments(call, &(int){0}));
-    if (call->routine == CUBLAS_GELS && (call->transa != CUBLAS_OP_N || call->m < call->n))
-        return standin_refuse("A must not be transposed, nor have fewer rows than columns");
-    if (call->count < 0)
-        return check_range("the batch's count", call->count, 0);
+    DROPIN_TRY(check_arguments(call, &(char){0}));
+    if (call->routine == CUBLAS_GELS && call->m < call->n && !is_empty(call))
+        return standin_refuse("A must not have fewer rows than columns");
     if (call->routine == CUBLAS_GEAM &&
         !(may_be_in_place(call, &call->a, call->transa) && may_be_in_place(call, &call->b, call->transb)))
         return cublas_reject(
@@ -216,12 +242,6 @@ static standin_status check(const cublas_call *call) {
     if (call->routine == CUBLAS_MATINV && call->n > CUBLAS_MATINV_MAX_SIZE)
         return cublas_reject("n is %" PRId64 ", but must be at most %d", call->n, CUBLAS_MATINV_MAX_SIZE);
     return CUBLAS_STATUS_SUCCESS;
-}
-
-static bool is_empty(const cublas_call *call) {
-    return (has(call, "m") && call->m == 0) || call->n == 0 ||
-           (call->routine == CUBLAS_GETRS && call->k == 0) ||
-           (call->batch != CUBLAS_SINGLE && call->count == 0);
 }
 
 static standin_status take_scalar(const cublas_handle *handle, const char *name, const void **address,
@@ -240,10 +260,10 @@ static standin_status take_scalar(const cublas_handle *handle, const char *name,
 standin_status coload_cublas_run(void *handle, const cublas_call *call) {
     cublas_handle *own;
     DROPIN_TRY(coload_cublas_find(handle, &own));
-    DROPIN_TRY(check(call));
-    if (is_empty(call))
+    call_job job = {as_taken(call), 1, 1};
+    DROPIN_TRY(check(&job.call));
+    if (is_empty(&job.call))
         return CUBLAS_STATUS_SUCCESS;
-    call_job job = {*call, 1, 1};
     if (call->batch == CUBLAS_SINGLE)
         job.call.count = 1;
     if (has(call, "pP"))
@@ -271,9 +291,9 @@ static standin_status settle_type(int compute_type, cublas_call *call) {
 
 standin_status coload_cublas_run_typed(void *handle, int compute_type, const cublas_call *call) {
     cublas_handle *own;
-    cublas_call typed = *call;
+    cublas_call typed = as_taken(call);
     DROPIN_TRY(coload_cublas_find(handle, &own));
-    DROPIN_TRY(check(call));
+    DROPIN_TRY(check(&typed));
     DROPIN_TRY(settle_type(compute_type, &typed));
     return coload_cublas_run(handle, &typed);
 }
@@ -288,8 +308,14 @@ standin_status coload_cublas_run_solver(void *handle, int *out_info, const cubla
     cublas_handle *own;
     DROPIN_TRY(coload_cublas_find(handle, &own));
     STANDIN_REQUIRE(out_info);
-    standin_status status = check_arguments(call, out_info);
-    *out_info = -*out_info;
+    /* The places, from 1, by which NVIDIA's library tells of each. It gives none for the rest. */
+    const char *places = call->routine == CUBLAS_GETRS   ? "tnk A  C"
+                         : call->routine == CUBLAS_GEQRF ? "mn C  #"
+                                                         : "mkn A C#";
+    char letter = '?';
+    standin_status status = check_arguments(call, &letter);
+    const char *place = status ? strchr(places, letter) : NULL;
+    *out_info = place ? -1 - (int)(place - places) : 0;
     return status ? status : coload_cublas_run(handle, call);
 }
 

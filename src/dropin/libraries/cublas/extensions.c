@@ -33,7 +33,7 @@ dropin_error coload_cublas_gemm(const cublas_problem *problem) {
 
 dropin_error coload_cublas_gemv(const cublas_problem *problem) {
     const cublas_call *call = problem->call;
-    if (call->a.type == call->type)
+    if (call->a.type == call->type && call->b.step != 0 && call->c.step != 0)
         return coload_cublas_openblas(problem, "");
     standin_product product = call->transa == CUBLAS_OP_N ? product_of(problem, call->m, 1, call->n)
                                                           : product_of(problem, call->n, 1, call->m);

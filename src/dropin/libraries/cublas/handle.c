@@ -37,12 +37,10 @@ standin_status coload_cublas_get_stream(void *handle, void **out) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
-standin_status coload_cublas_set_workspace(void *handle, const void *workspace) {
+/* The manual asks for an alignment, which NVIDIA's library does not test. */
+standin_status coload_cublas_set_workspace(void *handle) {
     cublas_handle *own;
-    DROPIN_TRY(coload_cublas_find(handle, &own));
-    return (uintptr_t)workspace % 256
-               ? cublas_reject("the workspace at %p is not aligned to 256 bytes", workspace)
-               : CUBLAS_STATUS_SUCCESS;
+    return coload_cublas_find(handle, &own);
 }
 
 static bool is_valid(cublas_setting setting, unsigned value) {

@@ -33,7 +33,7 @@ standin_status coload_cublas_create(void **out);
 standin_status coload_cublas_get_version(int *out);
 standin_status coload_cublas_set_stream(void *handle, void *stream);
 standin_status coload_cublas_get_stream(void *handle, void **out);
-standin_status coload_cublas_set_workspace(void *handle, const void *workspace);
+standin_status coload_cublas_set_workspace(void *handle);
 standin_status coload_cublas_set(void *handle, cublas_setting setting, int value);
 standin_status coload_cublas_get(void *handle, cublas_setting setting, int *out);
 

@@ -73,13 +73,18 @@ static standin_status check_types(int compute_type, int scale, const int types[4
     *out_sum_type = standin_is_complex(d)        ? (standin_type)d
                     : precision == STANDIN_R_16F ? STANDIN_R_32F
                                                  : precision;
-    bool fits = a == b && c == d && scale == (standin_is_complex(d) ? d : (int)precision) &&
-                coload_cublas_multiplies(precision, a, c);
-    if (is_tiny(a) && is_tiny(b))
-        fits = precision == STANDIN_R_32F && scale == STANDIN_R_32F && (d == c || is_tiny(d)) &&
+    bool are_tiny = is_tiny(a) && is_tiny(b),
+         saturates = precision == STANDIN_R_32I && scale == STANDIN_R_32F;
+    if (a != b && !are_tiny)
+        return cublas_reject("A has type %d and B type %d, but they must have one", a, b);
+    if (scale != (standin_is_complex(d) ? d : (int)precision) && !saturates)
+        return cublas_reject("scale type %d does not go with compute type %d", scale, compute_type);
+    bool fits = c == d && coload_cublas_multiplies(precision, a, c);
+    if (are_tiny)
+        fits = precision == STANDIN_R_32F && (d == c || is_tiny(d)) &&
                (c == STANDIN_R_16F || c == STANDIN_R_16BF || c == STANDIN_R_32F);
-    else if (precision == STANDIN_R_32I && scale == STANDIN_R_32F)
-        fits = a == STANDIN_R_8I && b == a && c == a && d == a;
+    else if (saturates)
+        fits = a == STANDIN_R_8I && c == a && d == a;
     if (fits)
         return CUBLAS_STATUS_SUCCESS;
     return standin_refuse(
@@ -112,10 +117,9 @@ static standin_status check_epilogue(lt_job *job) {
     int unit = how->epilogue & (CUBLASLT_EPILOGUE_RELU | LT_DRELU) ? 128 : 8;
     if (how->epilogue & LT_AUX &&
         (how->aux_leading < job->d.rows || how->aux_leading % unit || how->aux_stride % unit))
-        return cublas_reject("the auxiliary matrix needs a leading dimension of at least %" PRId64
-                             ", which like its "
-                             "stride is a multiple of %d",
-                             job->d.rows, unit);
+        return standin_refuse("the auxiliary matrix needs a leading dimension of at least %" PRId64
+                              ", which like its stride is a multiple of %d",
+                              job->d.rows, unit);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -212,6 +216,10 @@ standin_status coload_cublas_lt_matmul(const void *matmul, const void *const lay
         all[i]->matrix.data = (void *)data[i];
     if ((job.how.epilogue & LT_BIASED && !job.how.bias) || (job.how.epilogue & LT_AUX && !job.how.aux))
         return cublas_reject("epilogue %u lacks its bias or its auxiliary matrix", job.how.epilogue);
+    if (job.how.bias && !(job.how.epilogue & LT_BIASED))
+        return cublas_reject("epilogue %u takes no bias, and has one", job.how.epilogue);
+    if (job.how.aux && job.how.epilogue == CUBLASLT_EPILOGUE_RELU)
+        return standin_refuse("epilogue %u takes no auxiliary matrix, and has one", job.how.epilogue);
     DROPIN_TRY(coload_standin_load_blas());
     return queue(&job, stream);
 }

@@ -17,7 +17,7 @@ typedef struct cufft_plan {
     void *stream;
     cufft_types types;
     cufft_transform *transform;
-    int64_t properties[CUFFT_PROPERTY_LIMIT];
+    int64_t is_patient;
 } cufft_plan;
 
 /* ---- Requests ---- */
@@ -75,7 +75,7 @@ static standin_status lay_out(const cufft_request *request, const cufft_shape *s
         row = request->rank > 1 ? along(request, layout->embedding, CUFFT_LAST) : 1;
         rows = request->rank > 2 ? along(request, layout->embedding, 1) : 1;
         distance = shape->batch > 1 ? layout->distance : 0;
-        STANDIN_REQUIRE(stride > 0 && row > 0 && rows > 0 && distance >= 0);
+        STANDIN_REQUIRE(stride > 0 && row > 0 && rows > 0 && layout->distance > 0);
     }
     *out = (cufft_array){.type = type,
                          .width = width,
@@ -222,7 +222,7 @@ standin_status coload_cufft_check_type(int handle, int type) {
     cufft_types types = coload_cufft_types(type);
     if (types.input == plan->types.input && types.output == plan->types.output)
         return 0;
-    return coload_dropin_explain(CUFFT_INVALID_TYPE, "plan %d was made for another type of transform",
+    return coload_dropin_explain(CUFFT_INVALID_VALUE, "plan %d was made for another type of transform",
                                  handle);
 }
 
@@ -246,13 +246,15 @@ standin_status coload_cufft_execute(int handle, const void *input, void *output,
 
 static standin_status find_property(int handle, int property, cufft_plan **out) {
     DROPIN_TRY(find(handle, out));
-    return coload_cufft_accept(property > 0 && (size_t)property < DROPIN_COUNT((*out)->properties));
+    if (property == CUFFT_HOST_THREADS)
+        return standin_refuse("cuFFT does not support a limit on the host's threads");
+    return coload_cufft_accept(property == CUFFT_PATIENT_JIT);
 }
 
 standin_status coload_cufft_set_property(int handle, int property, int64_t value) {
     cufft_plan *plan;
     DROPIN_TRY(find_property(handle, property, &plan));
-    plan->properties[property] = value;
+    plan->is_patient = value;
     return 0;
 }
 
@@ -260,7 +262,7 @@ standin_status coload_cufft_get_property(int handle, int property, int64_t *out)
     cufft_plan *plan;
     DROPIN_TRY(find_property(handle, property, &plan));
     STANDIN_REQUIRE(out);
-    *out = plan->properties[property];
+    *out = plan->is_patient;
     return 0;
 }
 

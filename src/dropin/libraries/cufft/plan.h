@@ -27,7 +27,7 @@ enum {
 
 enum { CUFFT_SIGN_FORWARD = -1, CUFFT_SIGN_INVERSE = 1, CUFFT_NO_PLAN = -1 };
 enum { CUFFT_WORKAREA_PERFORMANCE = 2 };
-enum { CUFFT_PROPERTY_LIMIT = 3 }; /* the numbers of cufftProperty are below it, from 1 */
+enum cufft_property { CUFFT_PATIENT_JIT = 1, CUFFT_HOST_THREADS };
 
 typedef struct cufft_types {
     standin_type input, output, execution;

@@ -21,7 +21,9 @@ static char about[200]; // the case, for a failure's message
 
 #define ABOUT(...) snprintf(about, sizeof about, __VA_ARGS__)
 #define CHECK(...) check(__VA_ARGS__, #__VA_ARGS__, __LINE__)
-#define OK(...) CHECK((__VA_ARGS__) == 0)
+#define GIVES(want, ...) check_status(__VA_ARGS__, want, #__VA_ARGS__, __LINE__)
+#define OK(...) GIVES(0, __VA_ARGS__)
+#define INVALID(...) GIVES(CUBLAS_STATUS_INVALID_VALUE, __VA_ARGS__)
 #define EACH(name, count) for (int name = 0; name < (count); name++) // NOLINT(bugprone-macro-parentheses)
 #define COUNT(array) (int)(sizeof(array) / sizeof *(array))
 
@@ -31,8 +33,20 @@ static inline void check(bool holds, const char *text, int line) {
         printf("line %d (%s): %s\n", line, about, text);
 }
 
+static inline void check_status(int status, int want, const char *text, int line) {
+    if (status != want && failures < 20)
+        printf("status %d, not %d: ", status, want);
+    check(status == want, text, line);
+}
+
+// For what the stand-ins can do, and NVIDIA's libraries have no kernel for.
+static inline bool is_standin(void) {
+    return getenv("LD_AUDIT") != NULL;
+}
+
 static inline int conclude(void) {
-    printf("%d checks, %d failed\n", checks, failures);
+    fprintf(stderr, "%d checks\n", checks);
+    printf("%d checks failed\n", failures);
     return failures > 0;
 }
 

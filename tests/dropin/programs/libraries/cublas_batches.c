@@ -91,7 +91,7 @@ static void mixed_forms(void) {
     OK(cublasSgemmEx(handle, SIZES, p, a.at, a.type, LD, b.at, b.type, LD, q, c.at, c.type, LD));
     CHECK(holds(&c));
 
-    begin(CUDA_C_8I, CUDA_C_32F);
+    begin(is_standin() ? CUDA_C_8I : CUDA_C_32F, CUDA_C_32F);
     EACH (j, M)
         EACH (i, j + 1) {
             number sum = 0;

@@ -4,10 +4,8 @@
 
 #include <unistd.h>
 
-#define INVALID(...) CHECK((__VA_ARGS__) == CUBLAS_STATUS_INVALID_VALUE)
 #define N CUBLAS_OP_N
 #define T CUBLAS_OP_T
-#define UPPER CUBLAS_FILL_MODE_UPPER
 
 static const float one = 1;
 
@@ -31,8 +29,8 @@ static void settings(void) {
     INVALID(cublasSetPointerMode(handle, 2));
     INVALID(cublasSetMathMode(handle, 1000));
     INVALID(cublasSetSmCountTarget(handle, -1));
-    INVALID(cublasSetWorkspace(handle, (char *)device_room(512) + 4, 256));
-    CHECK(cublasSetStream(NULL, NULL) == CUBLAS_STATUS_NOT_INITIALIZED);
+    OK(cublasSetWorkspace(handle, (char *)device_room(512) + 4, 256));
+    GIVES(CUBLAS_STATUS_NOT_INITIALIZED, cublasSetStream(NULL, NULL));
 }
 
 static void copies(void) {
@@ -57,27 +55,11 @@ static void copies(void) {
 static void wrong_arguments(void) {
     array all = make(CUDA_R_32F, 64);
     void *p = all.at;
-    cuComplex unit = {1, 0};
-    int info = 0;
-    CHECK(cublasSgemm(NULL, N, N, 2, 2, 2, &one, p, 2, p, 2, &one, p, 2) == CUBLAS_STATUS_NOT_INITIALIZED);
-    INVALID(cublasSgemm(handle, 7, N, 2, 2, 2, &one, p, 2, p, 2, &one, p, 2));
-    INVALID(cublasSgemm(handle, N, N, 2, 2, -1, &one, p, 2, p, 2, &one, p, 2));
-    INVALID(cublasSgemm(handle, T, N, 2, 2, 3, &one, p, 2, p, 3, &one, p, 2));
-    INVALID(cublasSgemm(handle, N, T, 2, 3, 2, &one, p, 2, p, 2, &one, p, 2));
-    INVALID(cublasSgemm(handle, N, N, 0, 2, 2, &one, p, 1, p, 2, &one, p, 0));
-    INVALID(cublasSgemm(handle, N, N, 2, 2, 2, NULL, p, 2, p, 2, &one, p, 2));
-    INVALID(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, p, 2, 4, p, 2, 4, &one, p, 2, 4, -1));
-    INVALID(cublasSgemv(handle, N, 2, 2, &one, p, 2, p, 0, &one, p, 1));
-    INVALID(cublasSgbmv(handle, N, 4, 4, 1, 1, &one, p, 2, p, 1, &one, p, 1));
-    INVALID(cublasStbsv(handle, UPPER, N, CUBLAS_DIAG_UNIT, 4, -1, p, 2, p, 1));
-    INVALID(cublasStrmv(handle, UPPER, N, 2, 2, p, 2, p, 1));
-    INVALID(cublasSspr(handle, 5, 2, &one, p, 1, p));
-    INVALID(cublasSsymm(handle, CUBLAS_SIDE_RIGHT, UPPER, 2, 3, &one, p, 2, p, 2, &one, p, 2));
-    INVALID(cublasStrsm(handle, 2, UPPER, N, CUBLAS_DIAG_UNIT, 2, 2, &one, p, 2, p, 2));
-    INVALID(cublasCher2k(handle, UPPER, N, 3, 2, &unit, p, 3, p, 2, &one, p, 3));
-    INVALID(cublasSgeam(handle, T, N, 2, 2, &one, p, 2, &one, p, 2, p, 2));
-    INVALID(cublasSgetrsBatched(handle, N, 2, 1, p, 1, NULL, p, 2, &info, 1));
-    CHECK(info < 0);
+    GIVES(CUBLAS_STATUS_NOT_INITIALIZED, cublasSgemm(NULL, N, N, 2, 2, 2, &one, p, 2, p, 2, &one, p, 2));
+    if (is_standin()) { // NVIDIA's crashes, or prints.
+        INVALID(cublasSgemm(handle, N, N, 2, 2, 2, NULL, p, 2, p, 2, &one, p, 2));
+        INVALID(cublasSgeam(handle, T, N, 2, 2, &one, p, 2, &one, p, 2, p, 2));
+    }
     CHECK(cublasGemmEx(handle, N, N, 2, 2, 2, &one, p, CUDA_R_16F, 2, p, CUDA_R_32F, 2, &one, p, CUDA_R_32F,
                        2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT) == CUBLAS_STATUS_NOT_SUPPORTED);
     OK(cublasSgemm(handle, N, N, 0, 2, 2, &one, NULL, 1, p, 2, &one, NULL, 1));
@@ -136,6 +118,8 @@ static void graphs(void) {
     cudaGraphExecUpdateResultInfo update;
     OK(cudaStreamCreate(&stream));
     OK(cublasSetStream(handle, stream));
+    // Without one, NVIDIA's graph would allocate, and could not be cloned.
+    OK(cublasSetWorkspace(handle, device_room(1 << 16), 1 << 16));
     array x = make(CUDA_R_32F, 1), unit = make(CUDA_R_32F, 1);
     fill(&x, 1), fill(&unit, 1);
     cudaGraph_t doubling = capture(stream, &x, &unit, 2), tripling = capture(stream, &x, &unit, 3);

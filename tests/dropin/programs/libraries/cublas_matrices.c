@@ -1,7 +1,6 @@
 // nvcc: -lcublas
 // Levels 2 and 3, against their formulas. Each case draws its options, sizes, steps, scalars and pointer mode
-// from a fixed sequence. Where beta is 0 the result starts as NaNs, and where alpha is 0 so does the first
-// factor.
+// from a fixed sequence. Where beta is 0 the result starts as NaNs.
 #include "blas_arrays.h"
 
 enum { CASES = 24, MAX = 7 };
@@ -100,7 +99,6 @@ static void vector_product(storage how, meaning what) {
     cublasOperation_t operation = what == GENERAL ? trans : CUBLAS_OP_N;
     int rows = operation ? n : a.rows, columns = operation ? a.rows : n;
     array x = make(type, columns * abs(incx)), y = make(type, rows * abs(incy));
-    poison_if_zero(alpha, &a.all);
     poison_if_zero(beta, &y);
     EACH (i, columns ? rows : 0) {
         number sum = 0, *own = &y.want[place(i, rows, incy)];
@@ -197,7 +195,6 @@ static void rank_update(storage how, meaning what, bool has_two) {
 
 static void product(void) {
     matrix a = general(trans, m, k), b = general(transb, k, n), c = general(CUBLAS_OP_N, m, n);
-    poison_if_zero(alpha, &a.all);
     poison_if_zero(beta, &c.all);
     EACH (j, n)
         EACH (i, m)

@@ -7,7 +7,6 @@
 
 enum { M = 16, N = 8, K = 32, LD = 48, STRIDE = LD * K, MASK_LD = 128 };
 
-#define INVALID(...) CHECK((__VA_ARGS__) == CUBLAS_STATUS_INVALID_VALUE)
 #define SET(name, type, value)                                                                               \
     OK(cublasLtMatmulDescSetAttribute(&how, CUBLASLT_MATMUL_DESC_##name, &(type){value}, sizeof(type)))
 #define LAY(layout, name, type, value)                                                                       \
@@ -123,11 +122,15 @@ static void epilogue(cudaDataType type, cublasLtEpilogue_t steps) {
     array bias = make(type, batch * M),
           aux = has_mask ? make(CUDA_R_8I, batch * N * MASK_LD / 8) : make(type, batch * STRIDE);
     SET(EPILOGUE, uint32_t, steps);
-    SET(BIAS_POINTER, void *, bias.at);
-    SET(BIAS_BATCH_STRIDE, int64_t, M);
-    SET(EPILOGUE_AUX_POINTER, void *, aux.at);
-    SET(EPILOGUE_AUX_LD, int64_t, has_mask ? MASK_LD : LD);
-    SET(EPILOGUE_AUX_BATCH_STRIDE, int64_t, has_mask ? N *MASK_LD : STRIDE);
+    if (steps & (CUBLASLT_EPILOGUE_BIAS | BGRAD) || steps >= CUBLASLT_EPILOGUE_BGRADA) {
+        SET(BIAS_POINTER, void *, bias.at);
+        SET(BIAS_BATCH_STRIDE, int64_t, M);
+    }
+    if (steps & AUX) {
+        SET(EPILOGUE_AUX_POINTER, void *, aux.at);
+        SET(EPILOGUE_AUX_LD, int64_t, has_mask ? MASK_LD : LD);
+        SET(EPILOGUE_AUX_BATCH_STRIDE, int64_t, has_mask ? N *MASK_LD : STRIDE);
+    }
     EACH_RESULT {
         number *own_bias = &bias.want[index * M + i];
         number *own_aux =
@@ -184,15 +187,26 @@ static void scaled_product(cudaDataType result, bool has_vectors) {
     CHECK(holds(&largest));
 }
 
-// Bytes saturate.
+static double saturated(number x) {
+    return fmin(fmax(rint(creal(x)), -128), 127);
+}
+
+static void saturating_product(void) {
+    begin((types){CUBLAS_COMPUTE_32I, CUDA_R_32F, CUDA_R_8I, CUDA_R_8I, CUDA_R_8I}, CUBLAS_OP_T, CUBLAS_OP_N,
+          false);
+    EACH_RESULT
+        *at(&d, index, i, j) = saturated(2.5 * sum_at(index, i, j));
+    multiply(scalar(CUDA_R_32F, 2.5), scalar(CUDA_R_32F, 0));
+}
+
 static void product_with_vector(void) {
     begin((types){CUBLAS_COMPUTE_32I, CUDA_R_32F, CUDA_R_8I, CUDA_R_8I, CUDA_R_8I}, CUBLAS_OP_T, CUBLAS_OP_N,
           false);
     array alphas = make(CUDA_R_32F, M);
     SET(POINTER_MODE, int32_t, CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO);
     EACH_RESULT
-        *at(&d, index, i, j) = fmin(fmax(rint(creal(alphas.want[i] * sum_at(index, i, j))), -128), 127);
-    multiply(alphas.at, NULL);
+        *at(&d, index, i, j) = saturated(alphas.want[i] * sum_at(index, i, j));
+    multiply(alphas.at, scalar(CUDA_R_32F, 0));
 }
 
 static void transform(void) {
@@ -250,16 +264,32 @@ static void wrong_products(void) {
 #define MATMUL(with)                                                                                         \
     cublasLtMatmul(with, &how, &(float){1}, a.all.at, &a.layout, b.all.at, &b.layout, &(float){1}, c.all.at, \
                    &c.layout, d.all.at, &d.layout, NULL, NULL, 0, NULL)
-    CHECK(MATMUL(NULL) == CUBLAS_STATUS_NOT_INITIALIZED);
-    SET(TRANSA, int32_t, CUBLAS_OP_T);
-    INVALID(MATMUL(light));
-    SET(TRANSA, int32_t, CUBLAS_OP_N);
-    LAY(&b.layout, LD, int64_t, K - 1);
-    INVALID(MATMUL(light));
-    LAY(&b.layout, LD, int64_t, LD);
-    LAY(&b.layout, TYPE, uint32_t, CUDA_R_64F);
-    CHECK(MATMUL(light) == CUBLAS_STATUS_NOT_SUPPORTED);
+#define WITH(change, restoration) change, printf("%s: %d\n", #change, MATMUL(light)), restoration
+    GIVES(CUBLAS_STATUS_NOT_INITIALIZED, MATMUL(NULL));
+    WITH(SET(TRANSA, int32_t, CUBLAS_OP_T), SET(TRANSA, int32_t, CUBLAS_OP_N));
+    WITH(LAY(&b.layout, LD, int64_t, K - 1), LAY(&b.layout, LD, int64_t, LD));
+    WITH(LAY(&d.layout, LD, int64_t, M - 1), LAY(&d.layout, LD, int64_t, LD));
+    WITH(LAY(&b.layout, TYPE, uint32_t, CUDA_R_64F), LAY(&b.layout, TYPE, uint32_t, CUDA_R_32F));
+    WITH(LAY(&b.layout, TYPE, uint32_t, CUDA_R_16F), LAY(&b.layout, TYPE, uint32_t, CUDA_R_32F));
+    WITH(LAY(&d.layout, TYPE, uint32_t, CUDA_R_16F), LAY(&d.layout, TYPE, uint32_t, CUDA_R_32F));
+    WITH(LAY(&b.layout, BATCH_COUNT, int32_t, 2), LAY(&b.layout, BATCH_COUNT, int32_t, 1));
+    WITH(SET(SCALE_TYPE, int32_t, CUDA_R_16F), SET(SCALE_TYPE, int32_t, CUDA_R_32F));
+    WITH(SET(EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_BIAS), SET(EPILOGUE, uint32_t, 1));
+    WITH(SET(EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_GELU_AUX), SET(EPILOGUE, uint32_t, 1));
     CHECK(holds(&d.all));
+    WITH(SET(BIAS_POINTER, void *, c.all.at), SET(BIAS_POINTER, void *, NULL));
+    WITH(SET(BIAS_BATCH_STRIDE, int64_t, M), SET(BIAS_BATCH_STRIDE, int64_t, 0));
+    WITH(SET(EPILOGUE_AUX_POINTER, void *, c.all.at), SET(EPILOGUE_AUX_POINTER, void *, NULL));
+    SET(EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_RELU);
+    WITH(SET(BIAS_POINTER, void *, c.all.at), SET(BIAS_POINTER, void *, NULL));
+    WITH(SET(EPILOGUE_AUX_POINTER, void *, c.all.at), SET(EPILOGUE_AUX_POINTER, void *, NULL));
+    LAY(&a.layout, COLS, uint64_t, 0);
+    WITH(LAY(&b.layout, ROWS, uint64_t, 0), LAY(&a.layout, ROWS, uint64_t, 0));
+    LAY(&c.layout, ROWS, uint64_t, 0);
+    LAY(&d.layout, ROWS, uint64_t, 0);
+    if (is_standin()) // NVIDIA's fails to launch an empty grid.
+        OK(MATMUL(light));
+    OK(cudaDeviceSynchronize());
 }
 
 static void descriptors(void) {
@@ -324,9 +354,16 @@ int main(int argc, char **argv) {
     ABOUT("others");
     transform();
     batch = 1;
+    ABOUT("scaled");
     scaled_product(CUDA_R_8F_E4M3, false);
+    ABOUT("scaled by vectors");
     scaled_product(CUDA_R_16BF, true);
-    product_with_vector();
+    ABOUT("saturating");
+    saturating_product();
+    ABOUT("a vector of alphas");
+    if (is_standin()) // NVIDIA has no kernel for it on an H200.
+        product_with_vector();
+    ABOUT("others");
     rounding(CUDA_R_16F, 0x7c00);
     rounding(CUDA_R_16BF, 0x7f80);
     wrong_products();

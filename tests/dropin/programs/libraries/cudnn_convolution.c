@@ -77,10 +77,11 @@ static void expect(const problem *p, int direction, double alpha, double beta) {
 // Declares `best`, the first algorithm that is recommended, and `size`, that of its workspace.
 #define CHOOSE(name, type, ...)                                                                              \
     type best;                                                                                               \
-    size_t size;                                                                                             \
+    size_t size = 0;                                                                                         \
     int found;                                                                                               \
-    CHECK(!cudnnGetConvolution##name##Algorithm_v7(dnn, __VA_ARGS__, 1, &found, &best) && found == 1 &&      \
-          !best.status);                                                                                     \
+    OK(cudnnGetConvolution##name##Algorithm_v7(dnn, __VA_ARGS__, 1, &found, &best));                         \
+    if (found != 1 || best.status)                                                                           \
+        return CUDNN_STATUS_NOT_SUPPORTED;                                                                   \
     OK(cudnnGetConvolution##name##WorkspaceSize(dnn, __VA_ARGS__, best.algo, &size))
 
 static cudnnStatus_t run_legacy(const problem *p, int direction, double alpha, double beta) {
@@ -109,9 +110,14 @@ static node window_node(const problem *p) {
     OK(LINK(operation, OPERATION_CONVOLUTION_##name##_CONV_DESC, window_node(p)) |                           \
        LINK(operation, OPERATION_CONVOLUTION_##name##_##x_name, tensor_node(&p->x, 0)) |                     \
        LINK(operation, OPERATION_CONVOLUTION_##name##_##w_name, tensor_node(&p->w, 1)) |                     \
-       LINK(operation, OPERATION_CONVOLUTION_##name##_##y_name, tensor_node(&p->y, 2)) |                     \
-       SET(operation, OPERATION_CONVOLUTION_##name##_ALPHA, DOUBLE, double, alpha) |                         \
-       SET(operation, OPERATION_CONVOLUTION_##name##_BETA, DOUBLE, double, beta))
+       LINK(operation, OPERATION_CONVOLUTION_##name##_##y_name, tensor_node(&p->y, 2)));                     \
+    set_factor(operation, CUDNN_ATTR_OPERATION_CONVOLUTION_##name##_ALPHA, p->x.all.type, alpha);            \
+    set_factor(operation, CUDNN_ATTR_OPERATION_CONVOLUTION_##name##_BETA, p->x.all.type, beta)
+
+static void set_factor(node of, cudnnBackendAttributeName_t name, cudaDataType type, double value) {
+    OK(cudnnBackendSetAttribute(of, name, type == CUDA_R_64F ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT, 1,
+                                factor(type, value)));
+}
 
 static cudnnStatus_t run_graph(const problem *p, int direction, double alpha, double beta) {
     node operation;
@@ -141,8 +147,16 @@ static void all_directions(const shape *is, cudaDataType type, layout order, boo
         double alpha = below(2) ? 1 : -0.5, beta = below(2) ? 0 : 2;
         if (beta == 0)
             fill(direction == FORWARD ? &p.y.all : direction == BACKWARD_DATA ? &p.x.all : &p.w.all, NAN);
-        OK((is_graph ? run_graph : run_legacy)(&p, direction, alpha, beta));
-        expect(&p, direction, alpha, beta);
+        // NVIDIA's sums for these are sometimes wrong.
+        bool is_faulty = is_graph && type == CUDA_R_64F && direction == BACKWARD_FILTER && !is_standin();
+        cudnnStatus_t status = is_faulty ? CUDNN_STATUS_NOT_SUPPORTED
+                                         : (is_graph ? run_graph : run_legacy)(&p, direction, alpha, beta);
+        if (status / 1000 * 1000 == CUDNN_STATUS_NOT_SUPPORTED && !is_standin()) {
+            fprintf(stderr, "NVIDIA has no kernel: %s\n", about);
+        } else {
+            OK(status);
+            expect(&p, direction, alpha, beta);
+        }
         finish(&p);
     }
 }
@@ -178,7 +192,7 @@ static void large_shapes(void) {
 }
 
 // relu(conv + z / 2 + bias), where z is y itself.
-static void fused(cudaDataType type, bool is_graph) {
+static cudnnStatus_t fused(cudaDataType type, bool is_graph) {
     ABOUT("fused, type %d, graph %d", type, is_graph);
     problem p = pose(&usual, type, NHWC);
     tensor bias = make_tensor(type, NHWC, 4, INTS(1, 8, 1, 1));
@@ -206,6 +220,7 @@ static void fused(cudaDataType type, bool is_graph) {
     EACH (i, p.y.count)
         *nth(&p.y, i) = fmax(*nth(&p.y, i) + *nth(&bias, i / 30 % 8), 0);
     finish(&p);
+    return CUDNN_STATUS_SUCCESS;
 }
 
 static void linger(void *unused) {
@@ -262,13 +277,15 @@ static void wrong_arguments(void) {
     BAD(FORWARD_WITH(dnn, &one, AT(few_x), p.w.all.at, AT(p.y)));
     BAD(FORWARD_WITH(dnn, &one, AT(deep_x), p.w.all.at, AT(p.y)));
     BAD(FORWARD_WITH(dnn, &one, AT(p.x), p.w.all.at, AT(short_y)));
-    BAD(FORWARD_WITH(dnn, &one, AT(p.x), p.w.all.at, AT(double_y)));
+    GIVES(CUDNN_STATUS_NOT_SUPPORTED,
+          FORWARD_WITH(dnn, &one, AT(p.x), p.w.all.at, AT(double_y)) / 1000 * 1000);
     node forward = finalized(
         open_forward(window_node(&p), tensor_node(&p.x, 0), tensor_node(&p.w, 1), tensor_node(&p.y, 2)));
     node plan = plan_of(1, &forward);
     BAD(execute(plan, 2, (void *[]){p.x.all.at, p.w.all.at}));
     BAD(cudnnBackendExecute(dnn, plan, NEW(VARIANT_PACK)));
-    BAD(cudnnBackendExecute(dnn, forward, finalized(NEW(VARIANT_PACK))));
+    if (is_standin()) // NVIDIA's crashes.
+        BAD(cudnnBackendExecute(dnn, forward, finalized(NEW(VARIANT_PACK))));
     finish(&p);
 }
 
@@ -277,8 +294,8 @@ int main(void) {
     random_shapes();
     large_shapes();
     EACH (is_graph, 2) {
-        fused(CUDA_R_32F, is_graph);
-        fused(CUDA_R_16F, is_graph);
+        OK(fused(CUDA_R_32F, is_graph));
+        OK(fused(CUDA_R_16F, is_graph));
         in_order(is_graph);
     }
     wrong_arguments();

@@ -130,8 +130,9 @@ static void batch_norm(cudaDataType type, layout order, int rank, cudnnBatchNorm
     if (operations == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION)
         expect_gradient(&dz, norm_loss, &norm.z, 1, 0);
 
-    BAD(cudnnBatchNormalizationForwardTraining(dnn, mode, BLEND, AT(norm.x), AT(y), AFFINE, 0.25, mean.all.at,
-                                               NULL, EPSILON, SAVED));
+    if (is_standin()) // as the manual says
+        BAD(cudnnBatchNormalizationForwardTraining(dnn, mode, BLEND, AT(norm.x), AT(y), AFFINE, 0.25,
+                                                   mean.all.at, NULL, EPSILON, SAVED));
     BAD(cudnnBatchNormalizationForwardTraining(dnn, mode, BLEND, AT(norm.x), AT(y), AFFINE, 0.25, NULL, NULL,
                                                -1, SAVED));
     BAD(cudnnBatchNormalizationForwardTraining(dnn, !mode, BLEND, AT(norm.x), AT(y), AFFINE, STATISTICS));
@@ -286,7 +287,7 @@ static void sampling(void) {
 // ---- The CTC loss ----
 
 enum { STEPS = 4, SAMPLES = 4, LABELS = 3 };
-static const int labels[] = {1, 2, 2, 2, 1, 1, 1}, label_counts[] = {2, 2, 0, 3},
+static const int labels[] = {1, 2, 2, 2, 2, 1, 1, 1}, label_counts[] = {2, 2, 1, 3},
                  step_counts[] = {4, 4, 3, 4};
 static tensor scores;
 
@@ -346,7 +347,9 @@ static void ctc(bool is_on_device) {
     }
     EACH (i, SAMPLES)
         costs.want[i] = cost_of(i);
-    expect_gradient(&gradients, all_costs, &scores, 1, 0);
+    EACH (i, scores.count) // What lies beyond a sample's last step stays.
+        if (i / (SAMPLES * LABELS) < step_counts[i / LABELS % SAMPLES])
+            expect_blend(&gradients, i, 1, slope(all_costs, nth(&scores, i)), 0);
     CHECK(holds(&costs) && holds(&gradients.all));
     OK(cudnnDestroyCTCLossDescriptor(loss));
     clear();

@@ -3,6 +3,7 @@
 //
 // nvcc: -lcurand
 #include "../either.h"
+#include "../show.h"
 
 #include <curand.h>
 #include <curand_discrete.h>
@@ -162,13 +163,12 @@ int main(void) {
     poisson_distribution(0.25);
     poisson_distribution(1500);
     poisson_distribution(30000);
-    EXPECT(curandCreatePoissonDistribution(0, &(curandDiscreteDistribution_t){NULL}) ==
-           CURAND_STATUS_OUT_OF_RANGE);
-    EXPECT(curandCreatePoissonDistribution(1, NULL) == CURAND_STATUS_NOT_INITIALIZED);
+    SHOW(curandCreatePoissonDistribution(0, &(curandDiscreteDistribution_t){NULL}));
+    SHOW(curandCreatePoissonDistribution(1, NULL));
 
     // This ends the context.
     curandGenerator_t generator = create(CURAND_RNG_PSEUDO_XORWOW, 0);
     curandGenerate(generator, (unsigned *)256, FEW);
-    EXPECT(cudaStreamSynchronize(stream) == cudaErrorIllegalAddress);
+    SHOW(cudaStreamSynchronize(stream));
     curandDestroyGenerator(generator);
 }

@@ -1,4 +1,4 @@
-// nvcc: -lcusolver -lcusparse
+// nvcc: -lcusolver -lcusparse -w
 // The handles of cuSOLVER and cuSPARSE.
 #define DISABLE_CUSOLVER_DEPRECATED
 #include "blas_arrays.h"

@@ -7,7 +7,7 @@
 #include <cudnn.h>
 
 // Any of the kinds of bad parameter.
-#define BAD(...) CHECK((__VA_ARGS__) / 1000 * 1000 == CUDNN_STATUS_BAD_PARAM)
+#define BAD(...) GIVES(CUDNN_STATUS_BAD_PARAM, (__VA_ARGS__) / 1000 * 1000)
 #define INTS(...) ((int[]){__VA_ARGS__})
 
 static cudnnHandle_t dnn;
@@ -260,6 +260,8 @@ static inline void *workspace(size_t size) {
 
 // The ids of the tensors count from 0.
 static inline cudnnStatus_t execute(node plan, int count, void *const *addresses) {
+    if (!plan)
+        return CUDNN_STATUS_NOT_SUPPORTED;
     node pack = NEW(VARIANT_PACK);
     void *room = workspace((size_t)get_integer(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
     set_integers(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, count, INTS(0, 1, 2, 3, 4));

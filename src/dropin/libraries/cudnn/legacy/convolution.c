@@ -23,7 +23,7 @@ static standin_status read_problem(const dnn_problem *problem, int algorithm, dn
                 algorithm);
     DROPIN_TRY(read_input(problem, out));
     DROPIN_TRY(coload_cudnn_layout(&coload_cudnn_tensors, problem->y, &out->y));
-    DNN_REQUIRE(out->x.type == out->w.type && out->x.type == out->y.type,
+    DNN_SUPPORT(out->x.type == out->w.type && out->x.type == out->y.type,
                 "the input, filter and output have data types %d, %d and %d; they must have one", out->x.type,
                 out->w.type, out->y.type);
     DROPIN_TRY(coload_cudnn_check_convolution(out));

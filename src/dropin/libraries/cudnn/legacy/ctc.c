@@ -99,7 +99,7 @@ static dropin_error run_sample(const ctc_job *job, int64_t index, const int *lab
     }
     coload_cudnn_write(&job->costs, (dnn_run){index, 1}, &cost, DNN_REPLACE);
     if (job->gradients.data && (is_possible || !job->skips))
-        DNN_FOR_RUNS (run, index * size, (index + 1) * size)
+        DNN_FOR_RUNS (run, index * size, index * size + (is_possible ? steps * s.alphabet : size))
             coload_cudnn_write(&job->gradients, run, s.gradients + run.first - index * size, DNN_REPLACE);
     free(s.logs);
     return DROPIN_OK;
