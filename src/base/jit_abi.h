@@ -55,6 +55,10 @@ typedef struct coload_compile_job {
      */
     void (*release_image)(void *owner);
     void *owner;
+    /* Optional: gives a copy of what an earlier job made from the same texts, or NULL. The texts must decide
+     * the code. What this job makes is then kept for them. */
+    coload_product *(*recall)(void *memory, char *const *texts, size_t count);
+    void *memory;
 } coload_compile_job;
 
 #define COLOAD_AFTER_FRONT_END "front-end"

@@ -1,6 +1,9 @@
 /* Loading LLVM takes longer than most launches, so the plug-in is opened at the first miss, and then stays. A
  * hit must still notice that the compiler has changed: its build ID is part of the key.
  *
+ * That key has the whole image. The plug-in may ask again with the code that the kernel can reach, so that a
+ * change elsewhere in the image costs only the front end's time.
+ *
  * Each compilation runs on a thread of its own, since LLVM's recursion is as deep as a kernel is long.
  * Callers that want the same code meanwhile share the result. They wait only for that thread, which needs no
  * lock that they could hold. */
@@ -24,7 +27,9 @@ typedef struct compilation {
     const coload_plugin *plugin;
     const coload_compile_job *job;
     const char *name, *for_whom;
-    coload_digest key;
+    const coload_cache *cache;
+    coload_digest key, key_of_code;
+    bool is_new_code;
     coload_status status;
     coload_product *product;
     char *message;
@@ -105,10 +110,22 @@ static coload_digest make_key(const coload_plugin *plugin, const coload_compile_
     return key;
 }
 
+static coload_product *recall(void *memory, char *const *texts, size_t count) {
+    compilation *c = memory;
+    c->key_of_code = c->plugin->identity;
+    for (size_t i = 0; i < count; i++)
+        coload_digest_add(&c->key_of_code, texts[i], strlen(texts[i]));
+    coload_product *product = coload_cache_load(c->cache, c->key_of_code);
+    c->is_new_code = !product;
+    return product;
+}
+
 static void *run_plugin(void *argument) {
     compilation *c = argument;
     pthread_setname_np(pthread_self(), "coload-jit");
     coload_compile_job job = *c->job;
+    job.recall = c->cache->folder ? recall : NULL;
+    job.memory = c;
     c->status = coload_image_whole(job.image, &job.image);
     if (c->status == COLOAD_OK)
         c->status = c->plugin->compile(&job, &c->product, &c->message);
@@ -173,7 +190,9 @@ static coload_status conduct(compilation *c, const coload_compiler *compiler, co
     pthread_mutex_unlock(&running.lock);
     run_on_own_thread(c, compiler->shows_progress);
     if (c->status == COLOAD_OK)
-        coload_cache_store(&compiler->cache, c->key, c->product, c->plugin->llvm_path);
+        coload_cache_store(c->cache, c->key, c->product, c->plugin->llvm_path);
+    if (c->status == COLOAD_OK && c->is_new_code)
+        coload_cache_store(c->cache, c->key_of_code, c->product, c->plugin->llvm_path);
     pthread_mutex_lock(&running.lock);
     c->is_done = true;
     pthread_cond_broadcast(&running.changed);
@@ -202,7 +221,7 @@ static coload_status compile(const coload_compiler *compiler, coload_compile_job
         return COLOAD_OK;
     job.flags |= compiler->flags;
     job.dump = compiler->dump ? print_dump : NULL;
-    compilation own = {.job = &job, .name = name, .for_whom = for_whom};
+    compilation own = {.job = &job, .name = name, .for_whom = for_whom, .cache = &compiler->cache};
     COLOAD_TRY(coload_plugin_load(&own.plugin));
     own.key = make_key(own.plugin, &job, context);
 

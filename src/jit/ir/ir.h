@@ -349,6 +349,15 @@ static inline bool coload_ir_is_constant(const ir_value *value, uint64_t bits) {
     return value->op == IR_CONST && value->imm == (bits & coload_low_bits(value->width));
 }
 
+/* In values. */
+static inline uint32_t coload_ir_size(const ir_function *function) {
+    uint32_t size = 0;
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            size++;
+    return size;
+}
+
 /* One value, or constants with the same bits. */
 static inline bool coload_ir_is_same(const ir_value *x, const ir_value *y) {
     return x == y || (x->op == IR_CONST && y->op == IR_CONST && x->imm == y->imm);

@@ -87,6 +87,20 @@ class CacheTest(unittest.TestCase):
         self.write_kernel(43)
         self.assertTrue(self.compiles())
 
+    def test_machine_code_outlives_a_change_to_another_kernel(self):
+        steps = "".join(f"st.volatile.u32 [%out], {i};" for i in range(60))
+
+        def new_entries(before, last):
+            text = PTX.replace("st.u32 [%out], 1;", f"{steps} st.volatile.u32 [%out], {last};")
+            (self.folder / "kernel.ptx").write_text(text.replace("NUMBER;", before))
+            old = len(self.entries())
+            self.assertEqual(int(self.run_kernel(kernel="other", COLOAD_CPU_TIER="2").stdout), last)
+            return len(self.entries()) - old
+
+        self.assertEqual(new_entries("1;", 7), 2)  # one for the image, and one for the code
+        self.assertEqual(new_entries("2;\n\n st.u32 [%out], 3;", 7), 1)
+        self.assertEqual(new_entries("1;", 8), 2)
+
     def test_a_changed_or_missing_compiler_is_noticed(self):
         self.install_privately()
         self.compiles()

@@ -5,6 +5,7 @@ import unittest
 
 from support.program import ProgramTest
 
+MACHINE_ENTRIES = 2  # in the cache: one for the image, and one for the code that the kernel reaches
 HEAD = """.version 8.0
 .target sm_80
 .address_size 64
@@ -53,12 +54,12 @@ class Tiers(ProgramTest):
         self.assertEqual(self.entries(), 1)
         self.environment["COLOAD_CPU_TIER"] = "2"
         self.assertEqual(self.play(kernel("", ADD_ONE), 3), ([], {3}, 1, 0))
-        self.assertEqual(self.entries(), 2)
+        self.assertEqual(self.entries(), 1 + MACHINE_ENTRIES)
 
     def test_repeat_takes_machine_code_and_so_does_the_next_run(self):
         self.play(kernel("", ADD_ONE), 3, "--repeat", "1")
         self.assertEqual(self.play(kernel("", ADD_ONE), 1_000_000), ([], {1_000_000}, 1, 0))
-        self.assertEqual(self.entries(), 1)
+        self.assertEqual(self.entries(), MACHINE_ENTRIES)
 
     def test_a_block_that_fills_its_journal_starts_again(self):
         self.assertEqual(self.play(kernel("", ADD_ONE), 1_000_000), ([], {1_000_000}, 2, 0))

@@ -86,11 +86,7 @@ static waits find_waits(const cpu_plan *plan, bool calls_split) {
  * constants that LLVM would hoist out of the loop make register allocation quadratic. */
 static bool is_small(const ir_function *kernel) {
     enum { LARGE = 600 };
-    uint32_t size = 0;
-    IR_FOR_BLOCKS (block, kernel)
-        IR_FOR_VALUES (value, block)
-            size++;
-    return size < LARGE;
+    return coload_ir_size(kernel) < LARGE;
 }
 
 static void plan_waits(ir_program *program) {

@@ -157,11 +157,7 @@ static void emit_bodies(scalar_emitter *e) {
     const known_bits *sure = NULL;
     if (e->program->most_alignment)
         sure = coload_scalar_find_known_bits(e, e->vendor->needs_alignment ? e->program->most_alignment : 1);
-    size_t size = 0;
-    IR_FOR_BLOCKS (block, kernel)
-        IR_FOR_VALUES (value, block)
-            size++;
-    if (sure && e->vendor->needs_alignment && size <= MAX_VALUES_TO_COPY) {
+    if (sure && e->vendor->needs_alignment && coload_ir_size(kernel) <= MAX_VALUES_TO_COPY) {
         e->known = coload_scalar_find_known_bits(e, WIDEST_ACCESS);
         if (widens_an_access(kernel, sure, e->known)) {
             LLVMBasicBlockRef aligned = scalar_block(e), other = scalar_block(e);

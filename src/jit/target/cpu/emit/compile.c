@@ -10,7 +10,22 @@ static coload_status emit_program(void *e) {
     return COLOAD_OK;
 }
 
-static coload_status compile(llvm_session *session, emitter *e, coload_product **out_product) {
+/* The module has only what the kernel can reach, and says nothing of where that stood in its image. */
+static coload_product *recall(const llvm_session *session, const emitter *e, const coload_compile_job *job) {
+    enum { TRIFLE = 40 }; /* values, which compile too quickly to deserve a second entry */
+    if (!job->recall ||
+        (e->program->function_count == 1 && coload_ir_size(e->program->functions[0]) < TRIFLE))
+        return NULL;
+    char *texts[] = {LLVMPrintModuleToString(session->module), LLVMGetTargetMachineCPU(session->machine),
+                     LLVMGetTargetMachineFeatureString(session->machine)};
+    coload_product *product = job->recall(job->memory, texts, COLOAD_COUNT(texts));
+    for (size_t i = 0; i < COLOAD_COUNT(texts); i++)
+        LLVMDisposeMessage(texts[i]);
+    return product;
+}
+
+static coload_status compile(llvm_session *session, emitter *e, const coload_compile_job *job,
+                             coload_product **out_product) {
     COLOAD_TRY(e->isa->open(e, session));
     e->context = session->context;
     e->module = session->module;
@@ -20,6 +35,8 @@ static coload_status compile(llvm_session *session, emitter *e, coload_product *
     LLVMDisposeBuilder(e->builder);
     LLVMDisposeBuilder(e->prologue);
     COLOAD_TRY(status);
+    if ((*out_product = recall(session, e, job)))
+        return COLOAD_OK;
     COLOAD_TRY(coload_llvm_generate(session, PASSES, LLVMObjectFile));
     return coload_emit_link(e->isa, (const uint8_t *)LLVMGetBufferStart(session->file), COLOAD_ENTRY_NAME,
                             out_product);
@@ -32,7 +49,7 @@ coload_status coload_emit_code(ir_program *program, const coload_compile_job *jo
                  .isa = coload_instruction_set((coload_isa)job->variant),
                  .lanes = program->wave_size};
     llvm_session session = {.dump = job->dump};
-    coload_status status = compile(&session, &e, out_product);
+    coload_status status = compile(&session, &e, job, out_product);
     coload_llvm_close(&session);
     COLOAD_TRY(status);
     coload_plan_describe(program, (coload_code *)(*out_product)->bytes);
