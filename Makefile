@@ -110,8 +110,9 @@ test-aarch64: aarch64
 	PYTHONPATH=tests COLOAD_TEST_TOOLS="$(TOOLS)" python3 -B tests/backend/cpu/aarch64/test_aarch64.py "$(BUILD)-aarch64" "$(TOOLS)"
 
 bench:
-	@scripts/install-packages build kernels bench
-	$(call build,$(BUILD),-DCOLOAD_BENCH=ON,bench)
+	@scripts/install-packages build kernels python test bench
+	@scripts/install-tools "$(TOOLS)" bench
+	$(call build,$(BUILD),-DCOLOAD_BENCH=ON -DCOLOAD_TEST_TOOLS="$(abspath $(TOOLS))",bench)
 
 lint:
 	@scripts/install-packages build kernels python test bench lint

@@ -2,7 +2,6 @@
  * or, if that takes less time, makes the multiply-adds that the case cannot do without. */
 #include "peer.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,9 +69,9 @@ static void multiply(void) {
 static double least_time(void (*work)(void)) {
     double least = 1e9;
     for (int i = 0; i < 5; i++) {
-        double start = omp_get_wtime();
+        double start = milliseconds(CLOCK_MONOTONIC);
         work();
-        double time = omp_get_wtime() - start;
+        double time = milliseconds(CLOCK_MONOTONIC) - start;
         least = time < least ? time : least;
     }
     return least;

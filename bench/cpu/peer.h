@@ -4,6 +4,8 @@
 
 #include "cases.h"
 
+#include <time.h>
+
 typedef struct bench_peer {
     /* `path` is PTX for coload, and source for OpenCL, whose platform has the number `index`. */
     void (*open)(int index, const char *path);
@@ -34,5 +36,7 @@ void list_opencl_platforms(void);
 
 /* Any failure ends the process. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+double milliseconds(clockid_t clock);
 
 #endif

@@ -56,7 +56,7 @@ void die(const char *format, ...) {
     exit(1);
 }
 
-static double milliseconds(clockid_t clock) {
+double milliseconds(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
