@@ -1,6 +1,7 @@
 coload_layer(coload_jit_pass
     infer_spaces.c
     inline.c
+    lift/floats.c
     lift/lift.c
     lift/masks.c
     lift/pairs.c

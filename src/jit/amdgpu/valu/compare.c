@@ -26,6 +26,11 @@ static ir_value *compare_integers(valu *v) {
     }
 }
 
+static ir_value *is_between(ir_builder *b, ir_value *x, uint64_t first, uint64_t last) {
+    return first == last ? soft_eqk(b, x, first)
+                         : coload_ir_opk(b, IR_ULE, soft_subk(b, x, first), last - first);
+}
+
 /* Read as an unsigned number, a float's bits pass through the classes in order: first the positive ones, then
  * the negative. The answer flips at each border between two that the mask treats differently, so a constant
  * mask leaves only the few comparisons that it needs. */
@@ -46,14 +51,20 @@ static ir_value *is_in_class(valu *v) {
     };
     ir_value *x = v->bits[0];
     ir_value *answer = coload_ir_const(b, 1, 0), *before = answer;
-    for (uint64_t sign = 0; sign < 2; sign++) {
-        for (size_t i = 0; i < COLOAD_COUNT(classes); i++) {
-            ir_value *wanted = soft_nek(b, soft_andk(b, v->x[1], 1U << classes[i].bit[sign]), 0);
-            ir_value *start = soft_like(b, x, sign << (x->width - 1) | classes[i].start);
-            ir_value *reached = coload_ir_op2(b, IR_ULE, start, x);
+    uint64_t edge = 0; /* with a constant mask, where the range that is wanted began */
+    for (size_t n = 0; n <= 2 * COLOAD_COUNT(classes); n++) {
+        uint64_t sign = n / COLOAD_COUNT(classes), i = n % COLOAD_COUNT(classes);
+        uint64_t start = sign << (x->width - 1) | classes[i].start; /* After the last, it wraps to 0. */
+        ir_value *wanted = soft_nek(b, soft_andk(b, v->x[1], sign < 2 ? 1U << classes[i].bit[sign] : 0), 0);
+        if (v->x[1]->op != IR_CONST && sign < 2) {
+            ir_value *reached = coload_ir_op2(b, IR_ULE, soft_like(b, x, start), x);
             answer = soft_xor(b, answer, soft_and(b, reached, soft_xor(b, wanted, before)));
-            before = wanted;
+        } else if (v->x[1]->op == IR_CONST && wanted->imm != before->imm) {
+            if (before->imm)
+                answer = soft_or(b, answer, is_between(b, x, edge, start - 1));
+            edge = start;
         }
+        before = wanted;
     }
     return answer;
 }

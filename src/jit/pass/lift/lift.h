@@ -4,6 +4,7 @@
  *   lift.c   the order of the passes, and what they find out about memory
  *   sweep.c  one walk that simplifies each value and finds those that are equal
  *   rules.c  the algebra of integers
+ *   floats.c the scaling and the corrections around approximate instructions
  *   pairs.c  values of 64 bits, from their halves
  *   masks.c  restored masks, and reads that need not see the merges under EXEC
  *   prove.c  whether one mask lies within another
@@ -123,6 +124,10 @@ ir_value *coload_lift_simplify(lifter *l, const ir_value *value);
 /* The bits that may be set. */
 uint64_t coload_lift_possible(lifter *l, const ir_value *value);
 uint64_t coload_lift_find_possible(lifter *l, const ir_value *value);
+
+/* ---- floats.c ---- */
+
+ir_value *coload_lift_simplify_float(lifter *l, const ir_value *value);
 
 /* ---- pairs.c ---- */
 

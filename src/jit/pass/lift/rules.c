@@ -238,10 +238,32 @@ static ir_value *simplify_shuffle(lifter *l, ir_value *x, ir_value *lane) {
     return writes_one_lane(x) || (x->op == IR_PHI && is_spilled(l, x, lane)) ? read_spill(l, x, lane) : NULL;
 }
 
-static ir_value *simplify_select(ir_value *const *in) {
+static ir_value *simplify_select(lifter *l, const ir_value *value) {
+    ir_value *const *in = value->operands;
     if (in[0]->op == IR_CONST)
         return in[in[0]->imm ? 1 : 2];
-    return in[1] == in[2] || in[2]->op == IR_UNDEF ? in[1] : NULL;
+    return in[1] == in[2] || in[2]->op == IR_UNDEF ? in[1] : coload_lift_simplify_float(l, value);
+}
+
+/* The constant that x is if the predicate holds, or if it does not; else NULL. */
+static const ir_value *constant_if(const ir_value *x, const ir_value *predicate, bool holds) {
+    x = x->op == IR_SELECT && x->operands[0] == predicate ? x->operands[holds ? 1 : 2] : x;
+    return x->op == IR_CONST ? x : NULL;
+}
+
+/* Arithmetic on a choice between constants is another such choice, as in an exponent for ldexp. */
+static ir_value *fold_choice(lifter *l, const ir_value *value) {
+    ir_value *const *in = value->operands, *results[2];
+    if (in[0]->op != IR_SELECT || value->width != 32 || l->stage <= LIFT_STRIPPING)
+        return NULL;
+    for (unsigned holds = 0; holds < 2; holds++) {
+        const ir_value *x = constant_if(in[0], in[0]->operands[0], holds),
+                       *y = constant_if(in[1], in[0]->operands[0], holds);
+        if (!x || !y)
+            return NULL;
+        results[holds] = coload_lift_constant(l, 32, coload_ir_fold(value->op, 32, x->imm, y->imm, 0));
+    }
+    return coload_lift_make(l, IR_SELECT, 32, 0, in[0]->operands[0], results[1], results[0]);
 }
 
 static ir_value *simplify_integer(lifter *l, const ir_value *value) {
@@ -258,7 +280,7 @@ static ir_value *simplify_integer(lifter *l, const ir_value *value) {
     if (!(coload_lift_find_possible(l, value) & coload_low_bits(value->width)))
         return coload_lift_constant(l, value->width, 0);
     switch (value->op) {
-    case IR_SELECT: return simplify_select(in);
+    case IR_SELECT: return simplify_select(l, value);
     case IR_TRUNC: return simplify_truncation(l, value, in[0]);
     case IR_ZEXT:
     case IR_SEXT: return simplify_extension(l, value, in[0]);
@@ -270,7 +292,8 @@ static ir_value *simplify_integer(lifter *l, const ir_value *value) {
         return in[0];
     if (in[0] == in[1] && (value->op == IR_XOR || value->op == IR_EQ))
         return coload_lift_constant(l, value->width, value->op == IR_EQ);
-    return in[1]->op == IR_CONST ? with_constant(l, value->op, in[0], in[1]) : NULL;
+    ir_value *simpler = in[1]->op == IR_CONST ? with_constant(l, value->op, in[0], in[1]) : NULL;
+    return simpler ? simpler : fold_choice(l, value);
 }
 
 ir_value *coload_lift_simplify(lifter *l, const ir_value *value) {
@@ -291,6 +314,8 @@ ir_value *coload_lift_simplify(lifter *l, const ir_value *value) {
     case IR_JOIN:
     case IR_CARRY:
     case IR_WITH_CARRY: return coload_lift_simplify_pair(l, value);
-    default: return coload_ir_is(value->op, IR_IS_INTEGER) ? simplify_integer(l, value) : NULL;
+    default:
+        return coload_ir_is(value->op, IR_IS_INTEGER) ? simplify_integer(l, value)
+                                                      : coload_lift_simplify_float(l, value);
     }
 }
