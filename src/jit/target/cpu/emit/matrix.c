@@ -13,7 +13,8 @@ enum {
     /* An index bit's label is the bit of a position that it stands for, or else one of these. */
     COPY_LABEL = 32, /* plus the number of a lane's bit that picks a copy */
     UNUSED_LABEL = 63,
-    MAX_TILE = 16,
+    /* More would fill the registers that x86 has for some instructions, and LLVM then fails around a call. */
+    MAX_TILE = 8,
     LOOK_AHEAD = 4000, /* values, for another use of a packed factor */
 };
 
@@ -220,9 +221,9 @@ static unsigned place_in(const product *p, const packed_factor *factor, unsigned
 }
 
 /* The bits of the sums' index in which a tile's registers differ. It is as square as it can be. */
-static unsigned choose_tile(const emitter *e, const product *p) {
+static unsigned choose_tile(const product *p) {
     unsigned tile = 0;
-    for (unsigned size = 1, axis = IR_AXIS_N; size < e->isa->registers / 2; size *= 2) {
+    for (unsigned size = 1, axis = IR_AXIS_N; size < MAX_TILE; size *= 2) {
         unsigned open = (unsigned)coload_low_bits(p->bits) & ~coload_low_bits(p->vector_bits) & ~tile,
                  fit = 0;
         for (unsigned bit = 0; bit < p->bits; bit++)
@@ -304,7 +305,7 @@ static LLVMValueRef tile_function(const emitter *e, const product *p, unsigned t
 }
 
 static void multiply_tiles(const emitter *e, const product *p, LLVMValueRef *sums) {
-    unsigned tile = choose_tile(e, p), size = 1U << __builtin_popcount(tile), corner = 0;
+    unsigned tile = choose_tile(p), size = 1U << __builtin_popcount(tile), corner = 0;
     unsigned others = (unsigned)(coload_low_bits(p->bits) & ~coload_low_bits(p->vector_bits)) & ~tile;
     LLVMValueRef function = tile_function(e, p, tile, size);
     do {
