@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-/* A block changes tiers only by starting again, which is not always possible. Kernels with loops and fewer
- * operations than this are compiled in a few hundredths of a second, and are not worth the risk of a long
- * block. */
+/* A block changes tiers only by starting again, which is not always possible. Kernels in which it is not,
+ * with fewer operations than this, are compiled in a few hundredths of a second, and are not worth the risk
+ * of a long block. */
 enum { SMALL = 1000, SMALL_IF_CHECKED = 3000 };
 
 typedef struct jump {
@@ -115,10 +115,10 @@ static void end_threads(writer *w, uint32_t predicate) {
 }
 
 /* Whether other blocks or the host may rightly see it, or by its means what the block has stored. */
-static bool is_for_good(const writer *w, const ir_value *value) {
+static bool is_for_good(const ir_value *value, bool hides_flags) {
     bool is_private = value->space == IR_SHARED || value->space == IR_LOCAL;
     switch (value->op) {
-    case IR_STORE: return !is_private && (value->order != IR_PLAIN || w->hides_flags);
+    case IR_STORE: return !is_private && (value->order != IR_PLAIN || hides_flags);
     case IR_ATOMIC: return !is_private;
     case IR_FENCE: return value->scope > IR_BLOCK_SCOPE;
     case IR_TEXTURE: return ((coload_texture_op){.bits = value->imm}).action >= COLOAD_SURFACE_LOAD;
@@ -137,7 +137,7 @@ static void write_value(program_writer *p, const ir_value *value) {
         coload_bytecode_add(
             w, COLOAD_OP_KEEP_STEP, 0,
             (coload_instruction){.count = (uint8_t)step, .position = coload_bytecode_position(w, value)});
-    if (w->may_restart && is_for_good(w, value))
+    if (w->may_restart && is_for_good(value, w->hides_flags))
         coload_bytecode_add(w, COLOAD_OP_COMMIT, 0, (coload_instruction){0});
     switch (value->op) {
     case IR_PHI:
@@ -189,7 +189,7 @@ typedef struct census {
     const instruction_set *isa;
     uint8_t *marks; /* by function */
     uint64_t size;
-    bool has_loop, has_strong_access, calls_may_exit, is_unfit;
+    bool has_loop, has_strong_access, commits, calls_may_exit, is_unfit;
 } census;
 
 static void take_census(census *c, const ir_function *function) {
@@ -201,6 +201,7 @@ static void take_census(census *c, const ir_function *function) {
         c->has_loop |= block->loop != NULL;
         IR_FOR_VALUES (value, block) {
             c->size++;
+            c->commits |= is_for_good(value, false);
             c->has_strong_access |= coload_ir_is(value->op, IR_IS_MEMORY) &&
                                     coload_ir_is_flat((ir_space)value->space) && value->order != IR_PLAIN;
             c->calls_may_exit |= function->id != 0 && (value->op == IR_EXIT || value->op == IR_EXIT_IF);
@@ -235,18 +236,19 @@ coload_status coload_bytecode_write(ir_program *program, const coload_compile_jo
     census c = {coload_instruction_set((coload_isa)job->variant),
                 .marks = COLOAD_NEW(program->arena, uint8_t, program->function_count)};
     take_census(&c, program->functions[0]);
-    bool is_small = c.has_loop && c.size < (program->checked ? SMALL_IF_CHECKED : SMALL);
+    bool may_restart = c.has_loop && !program->checked && coload_ir_cluster_blocks(program) == 1;
+    bool may_be_stuck = c.has_loop && (!may_restart || c.commits || c.has_strong_access);
+    bool is_small = may_be_stuck && c.size < (program->checked ? SMALL_IF_CHECKED : SMALL);
     *out_product = NULL;
     if (c.is_unfit || !c.isa->has_total_store_order ||
         (is_small && !(job->flags & COLOAD_JOB_PREFERS_BYTECODE)))
         return COLOAD_OK;
 
-    program_writer p = {
-        {.program = program,
-         .calls_may_exit = c.calls_may_exit,
-         .may_restart = c.has_loop && !program->checked && coload_ir_cluster_blocks(program) == 1,
-         .hides_flags = program->hides_atomic_stores && c.has_strong_access},
-        .entries = COLOAD_NEW(program->arena, uint32_t, program->function_count)};
+    program_writer p = {{.program = program,
+                         .calls_may_exit = c.calls_may_exit,
+                         .may_restart = may_restart,
+                         .hides_flags = program->hides_atomic_stores && c.has_strong_access},
+                        .entries = COLOAD_NEW(program->arena, uint32_t, program->function_count)};
     coload_bytecode_lay_out(&p.w);
     if (p.w.frame_size > COLOAD_LARGEST_FRAME)
         return COLOAD_OK;
