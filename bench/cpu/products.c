@@ -14,6 +14,8 @@ enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
 void cblas_sgemm(int order, int transa, int transb, int m, int n, int k, float alpha, const float *a, int lda,
                  const float *b, int ldb, float beta, float *c, int ldc);
 
+char *openblas_get_corename(void);
+
 static const struct product {
     const char *kernel, *file;
     bool takes_transpose; /* of B */
@@ -87,6 +89,8 @@ int main(int argc, char **argv) {
         state = state * 1664525 + 1013904223;
         (i < COUNT ? a : b)[i % COUNT] = (float)((state >> 16) % 5) - 2;
     }
+    /* On a processor that it does not know it takes Prescott's, which are no peer. */
+    printf("\nOpenBLAS has the kernels for %s; OPENBLAS_CORETYPE picks others.", openblas_get_corename());
     printf("\n%-12s%8s%8s%8s\n", "1024 cubed", "ms", "sgemm", "ratio");
     for (size_t i = 0; i < sizeof products / sizeof *products; i++) {
         bool is_wanted = argc == 2;

@@ -173,6 +173,7 @@ typedef struct coload_code {
     uint32_t local_size; /* bytes for each thread */
     uint32_t sequential;
     uint32_t flushes;
+    uint32_t in_any_order; /* no block can tell which others have run */
 } coload_code;
 
 static inline uint32_t coload_block_lanes(const uint32_t block[3], uint32_t padding) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { ARGUMENT_PADDING = 64 };                    /* for vector loads */
+enum { LEAST_SHARE = 4 };                          /* blocks */
 enum { LEAST_TIME_BITS = 6, MOST_TIME_BITS = 31 }; /* of a tag; the number of the block has the rest */
 
 static void describe(const cpu_task *task, cpu_work *work) {
@@ -23,19 +24,36 @@ static void describe(const cpu_task *task, cpu_work *work) {
     work->legend->block_shift = CPU_TAG_TIME + COLOAD_MIN(time_bits, MOST_TIME_BITS);
 }
 
+bool coload_cpu_launch_has_unclaimed(const cpu_launch *launch) {
+    for (uint32_t i = 0; i < launch->share_count; i++)
+        if (launch->shares[i].next < launch->shares[i].end)
+            return true;
+    return false;
+}
+
 size_t coload_cpu_argument_bytes(const cpu_program *program) {
     return (program->amd ? coload_amd_argument_bytes(program->amd->kernel) : program->info->param_bytes) +
            ARGUMENT_PADDING;
 }
 
+/* A thread that has the same blocks in each launch finds their data in its own caches. */
+static uint32_t count_shares(const cpu_program *program, const coload_launch_request *request) {
+    uint32_t width = coload_cpu_pool_width();
+    bool is_large = (uint64_t)request->grid[0] * request->grid[1] >= (uint64_t)LEAST_SHARE * width;
+    return is_large && program->code.in_any_order && !request->cooperative ? width : 1;
+}
+
 cpu_launch *coload_cpu_launch_create(const cpu_program *program, const coload_launch_request *request,
                                      cpu_job_fn *run) {
     const coload_kernel_info *info = program->info;
+    uint32_t share_count = count_shares(program, request);
     size_t room = coload_align_up(coload_cpu_argument_bytes(program), alignof(cpu_launch));
-    cpu_launch *launch = aligned_alloc(alignof(cpu_launch), sizeof *launch + room);
+    size_t size =
+        coload_align_up(sizeof(cpu_launch) + room + share_count * sizeof(cpu_share), alignof(cpu_launch));
+    cpu_launch *launch = aligned_alloc(alignof(cpu_launch), size);
     if (!launch)
         return NULL;
-    memset(launch, 0, sizeof *launch + room);
+    memset(launch, 0, size);
     launch->program = program;
     launch->cluster_size = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -49,6 +67,12 @@ cpu_launch *coload_cpu_launch_create(const cpu_program *program, const coload_la
     if (__builtin_mul_overflow((uint64_t)launch->clusters[0] * launch->clusters[1], launch->clusters[2],
                                &launch->cluster_count))
         launch->cluster_count = INT64_MAX;
+    launch->shares = (cpu_share *)(launch->arguments + room);
+    launch->share_count = share_count;
+    for (uint64_t i = 0, next = 0; i < share_count; i++) {
+        atomic_init(&launch->shares[i].next, next);
+        launch->shares[i].end = next += (launch->cluster_count - next) / (share_count - i);
+    }
     launch->cooperative = request->cooperative;
     launch->task.kind = CPU_TASK_DEPENDENT;
     launch->task.job.run = run;

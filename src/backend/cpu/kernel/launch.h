@@ -42,6 +42,12 @@ typedef struct cpu_program {
     _Atomic uint64_t *overtaken_loops; /* see reconverge.c */
 } cpu_program;
 
+/* Clusters in a row, which threads claim from the start. */
+typedef struct cpu_share {
+    alignas(64) _Atomic uint64_t next;
+    uint64_t end;
+} cpu_share;
+
 typedef struct cpu_launch {
     cpu_task task;
     const cpu_program *program;
@@ -55,7 +61,8 @@ typedef struct cpu_launch {
     atomic_uint extra_waves;
     _Atomic uint64_t stalls; /* an epoch in the high half, and in the low the threads seen stalled in it */
     atomic_uint active_threads;
-    alignas(64) _Atomic uint64_t claimed;
+    cpu_share *shares; /* the whole grid, or one for each thread; they follow the arguments */
+    uint32_t share_count;
     alignas(64) uint32_t workspace[16]; /* for cooperative_groups, which counts arrivals in it */
     alignas(128) uint8_t arguments[];   /* as a CUtensorMap asks */
 } cpu_launch;
@@ -65,6 +72,7 @@ typedef struct cpu_executor {
     cpu_launch *launch;
     cpu_worker *worker;
     uint32_t number;
+    uint32_t shares_done;
     uint64_t next, end; /* the clusters that it has claimed and not started */
     uint32_t next_id[3];
     uint32_t patience; /* with lanes that keep their wave's other lanes waiting; see rounds.c */
@@ -73,6 +81,8 @@ typedef struct cpu_executor {
     coload_text output;
     struct cpu_prepared *prepared; /* see nested.c */
 } cpu_executor;
+
+bool coload_cpu_launch_has_unclaimed(const cpu_launch *launch);
 
 /* How many a kernel may read of its arguments. */
 size_t coload_cpu_argument_bytes(const cpu_program *program);

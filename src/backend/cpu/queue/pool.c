@@ -125,6 +125,7 @@ static bool add_thread(void) {
     if (!thread)
         return false;
     memset(thread, 0, sizeof *thread);
+    thread->worker.index = pool.thread_count;
     if (!coload_cpu_catcher_create(&thread->worker.catcher) ||
         !coload_thread_start(&thread->handle, 0, serve, thread)) {
         destroy_thread(thread);

@@ -9,6 +9,7 @@
 /* What a thread keeps from one job to the next. */
 typedef struct cpu_worker {
     cpu_catcher catcher;
+    uint32_t index;         /* in the pool */
     struct cpu_block *home; /* where its blocks run, unless one of them waits for another */
     struct cpu_block *spares;
     uint32_t spare_count;

@@ -1,4 +1,5 @@
 /* Threads claim blocks in order, in runs that shrink toward the grid's end, and take them one at a time.
+ * Where the order cannot matter, each has a share of the grid to itself, and then helps with the others'.
  *
  * A block may spin until a later one has run, which works on a GPU as long as both fit on it at once. So when
  * no thread's blocks get anywhere, each makes more of them resident, each with stacks and shared memory of
@@ -66,25 +67,36 @@ static uint64_t run_length(cpu_launch *launch, uint64_t blocks_left) {
         return 1;
     const uint32_t *shape = launch->program->block;
     uint64_t longest = COLOAD_MIN(MAX_CLAIMED_THREADS / (shape[0] * shape[1] * shape[2]), MAX_CLAIMED_BLOCKS);
-    return COLOAD_MAX(1, COLOAD_MIN(blocks_left / (4 * width), longest / launch->cluster_size));
+    return COLOAD_MAX(
+        1, COLOAD_MIN(blocks_left / (4 * width / launch->share_count + 1), longest / launch->cluster_size));
 }
 
-static bool claim(cpu_executor *executor) {
+static bool claim_from(cpu_executor *executor, cpu_share *share) {
     cpu_launch *launch = executor->launch;
-    uint64_t claimed = atomic_load_explicit(&launch->claimed, memory_order_relaxed);
-    if (claimed >= launch->cluster_count)
+    uint64_t claimed = atomic_load_explicit(&share->next, memory_order_relaxed);
+    if (claimed >= share->end)
         return false;
-    uint64_t length = run_length(launch, launch->cluster_count - claimed);
-    uint64_t first = atomic_fetch_add_explicit(&launch->claimed, length, memory_order_relaxed);
-    if (first >= launch->cluster_count)
+    uint64_t length = run_length(launch, share->end - claimed);
+    uint64_t first = atomic_fetch_add_explicit(&share->next, length, memory_order_relaxed);
+    if (first >= share->end)
         return false;
     executor->next = first;
-    executor->end = COLOAD_MIN(first + length, launch->cluster_count);
+    executor->end = COLOAD_MIN(first + length, share->end);
     uint64_t row = first / launch->clusters[0];
     executor->next_id[0] = (uint32_t)(first % launch->clusters[0]);
     executor->next_id[1] = (uint32_t)(row % launch->clusters[1]);
     executor->next_id[2] = (uint32_t)(row / launch->clusters[1]);
     return true;
+}
+
+static bool claim(cpu_executor *executor) {
+    const cpu_launch *launch = executor->launch;
+    for (; executor->shares_done < launch->share_count; executor->shares_done++)
+        if (claim_from(
+                executor,
+                &launch->shares[(executor->worker->index + executor->shares_done) % launch->share_count]))
+            return true;
+    return false;
 }
 
 /* Runs one new block after another in `block`. True if one of them has to wait, false when none is left. */
@@ -147,7 +159,7 @@ static cpu_block *take_spare(cpu_worker *worker) {
 static cpu_block *find_slot(cpu_executor *executor, resident_list *residents) {
     cpu_launch *launch = executor->launch;
     bool has_claim = executor->next < executor->end;
-    if (!has_claim && atomic_load(&launch->claimed) >= launch->cluster_count)
+    if (!has_claim && !coload_cpu_launch_has_unclaimed(launch))
         return NULL;
     if (residents->home_is_free) {
         residents->home_is_free = false;

@@ -44,7 +44,7 @@ cpu_watchdog coload_cpu_watchdog_start(cpu_executor *executor) {
 static bool has_timed_out(const cpu_watchdog *watchdog) {
     const cpu_launch *launch = watchdog->executor->launch;
     /* A share that is taken from a thread on its way stays taken until the kernel ends. */
-    bool would_take_share = launch->cooperative && launch->claimed < launch->cluster_count;
+    bool would_take_share = launch->cooperative && coload_cpu_launch_has_unclaimed(launch);
     return watchdog->now - watchdog->last_progress >=
                (would_take_share ? NAP_AFTER_NANOSECONDS : STUCK_NANOSECONDS) ||
            watchdog->now - watchdog->last_turnover >= POLLING_NANOSECONDS;
@@ -112,7 +112,7 @@ void coload_cpu_watchdog_back_off(const cpu_watchdog *watchdog) {
     executor->backoffs = COLOAD_MIN(executor->backoffs + 1, MAX_BACKOFFS);
     uint64_t end = coload_cpu_scheduling_clock() + (watchdog->lost << executor->backoffs);
     launch->active_threads--;
-    while (launch->claimed < launch->cluster_count && !coload_cpu_task_has_failed(&launch->task) &&
+    while (coload_cpu_launch_has_unclaimed(launch) && !coload_cpu_task_has_failed(&launch->task) &&
            coload_cpu_scheduling_clock() < end)
         nap(STUCK_NANOSECONDS);
     launch->active_threads++;

@@ -51,6 +51,7 @@ target_sources(coload_jit_target PRIVATE
     races.c
     rows.c
     shape.c
+    split.c
     subnormals.c
     target.c
     verify_shapes.c

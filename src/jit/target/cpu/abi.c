@@ -52,5 +52,6 @@ void coload_plan_describe(const ir_program *program, coload_code *code) {
     code->padding = program->padding;
     code->local_size = program->local_size;
     code->sequential = ((const cpu_plans *)program->analysis)->sequential;
+    code->in_any_order = ((const cpu_plans *)program->analysis)->in_any_order;
     code->flushes = program->flushes;
 }

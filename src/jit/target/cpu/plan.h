@@ -58,8 +58,8 @@ typedef struct cpu_plan {
 
 /* A program's `analysis`. */
 typedef struct cpu_plans {
-    cpu_plan *of; /* by function */
-    bool sequential;
+    cpu_plan *of;                  /* by function */
+    bool sequential, in_any_order; /* as in coload_code */
 } cpu_plans;
 
 /* ---- The passes, each in the file of its name ---- */
@@ -75,7 +75,8 @@ extern const ir_pass
     coload_pass_local; /* interleaves the lanes' local memory, if no generic pointer escapes */
 extern const ir_pass
     coload_pass_analyze; /* finds shapes and flow; the passes below need it, and keep it true */
-extern const ir_pass coload_pass_merge, coload_pass_assume, coload_pass_advance, coload_pass_copies;
+extern const ir_pass coload_pass_split, coload_pass_merge, coload_pass_assume, coload_pass_advance,
+    coload_pass_copies;
 extern const ir_pass coload_pass_verify_shapes; /* tests each shape at run time, for COLOAD_VERIFY=2 */
 extern const ir_pass
     coload_pass_waits; /* finds where a wave may be split, and whether waves wait for each other */

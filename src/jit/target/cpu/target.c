@@ -30,6 +30,7 @@ static const ir_pass *const passes[] = {
     &coload_pass_nans,
 
     &coload_pass_analyze,
+    &coload_pass_split,
     &coload_pass_merge,
     &coload_pass_assume,
     &coload_pass_advance,

@@ -89,10 +89,23 @@ static bool is_small(const ir_function *kernel) {
     return coload_ir_size(kernel) < LARGE;
 }
 
+static bool may_see_other_blocks(const ir_function *function) {
+    IR_FOR_BLOCKS (block, function)
+        IR_FOR_VALUES (value, block)
+            if ((block->loop && block->loop->polls) || value->op == IR_PRINTF ||
+                (coload_ir_is(value->op, IR_IS_MEMORY) && value->order != IR_PLAIN &&
+                 coload_ir_is_flat((ir_space)value->space)))
+                return true;
+    return false;
+}
+
 static void plan_waits(ir_program *program) {
     cpu_plans *all = program->analysis;
     cpu_plan *plans = all->of;
     coload_ir_find_polling_loops(program);
+    all->in_any_order = !program->checked;
+    IR_FOR_FUNCTIONS (function, program)
+        all->in_any_order = all->in_any_order && !may_see_other_blocks(function);
     bool calls_split = false;
     for (uint32_t i = 1; i < program->function_count; i++)
         calls_split = calls_split || (!coload_plan_takes_whole_wave(program->functions[i]) &&
