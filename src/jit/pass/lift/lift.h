@@ -144,6 +144,9 @@ void coload_lift_find_equal_masks(lifter *l);
 /* A value that is the same as this one in the mask's lanes. */
 ir_value *coload_lift_strip(lifter *l, ir_value *value, ir_value *mask);
 
+/* Lets a merge pass over the earlier ones that it overwrites in all their lanes. */
+void coload_lift_forget_overwritten(lifter *l, ir_value *value);
+
 /* ---- prove.c. Both masks must be available at one place. False if unsure. ---- */
 
 /* Call after anything has added a mask. */

@@ -119,15 +119,21 @@ static ir_value *strip_predicate(lifter *l, ir_value *predicate, ir_value *mask)
     return predicate;
 }
 
+/* The lanes that a merge has written, or NULL if the value is no merge. */
+static ir_value *written_by(const ir_value *value) {
+    return value->op == IR_SELECT && value->operands[0]->op == IR_IN_MASK ? value->operands[0]->operands[0]
+                                                                          : NULL;
+}
+
 static ir_value *strip(lifter *l, ir_value *value, ir_value *mask, unsigned merges) {
     value = coload_lift_resolve(l, value);
     if (value->op == IR_PHI)
         return strip_phi(l, value, mask);
     if (value->op == IR_IN_MASK)
         return strip_predicate(l, value, mask);
-    if (value->op != IR_SELECT || value->operands[0]->op != IR_IN_MASK || !merges)
+    ir_value *written = written_by(value);
+    if (!written || !merges)
         return value;
-    ir_value *written = value->operands[0]->operands[0];
     if (coload_lift_is_within(l, mask, written))
         return value->operands[1];
     ir_value *old = strip(l, value->operands[2], mask, merges - 1);
@@ -140,4 +146,14 @@ static ir_value *strip(lifter *l, ir_value *value, ir_value *mask, unsigned merg
 
 ir_value *coload_lift_strip(lifter *l, ir_value *value, ir_value *mask) {
     return strip(l, value, mask, MAX_MERGES);
+}
+
+void coload_lift_forget_overwritten(lifter *l, ir_value *value) {
+    ir_value *written = written_by(value);
+    for (unsigned merges = 0; written && merges < MAX_MERGES; merges++) {
+        ir_value *earlier = written_by(value->operands[2]);
+        if (!earlier || !coload_lift_is_within(l, earlier, written))
+            return;
+        value->operands[2] = value->operands[2]->operands[2];
+    }
 }

@@ -217,6 +217,7 @@ static void visit(lifter *l, ir_value *value) {
         if (value->op != IR_SHUFFLE || !(value->replacement = coload_lift_simplify(l, value)))
             coload_ir_put_value(l->block, value);
     } else if (l->stage == LIFT_STRIPPING) {
+        coload_lift_forget_overwritten(l, value);
         coload_ir_put_value(l->block, value);
     } else if (!(value->replacement = find_other(l, value))) {
         keep_pure(l, value);
