@@ -122,6 +122,13 @@ static void shortest(void *const *a) {
         out[i] = fminf(in[i], in[i / n * n + k] + in[k * n + i % n]);
 }
 
+static void collatz(void *const *a) {
+    int *out = a[1];
+    for (uint32_t start = 2; start < (uint32_t)int_at(a, 0) + 2; start++, out++)
+        for (uint32_t x = start; x >= start && *out < 200; ++*out)
+            x = x % 2 ? 3 * x + 1 : x / 2;
+}
+
 // clang-format off
 const bench_case kinds_cases[] = {
     {"wavelet", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = wavelet},
@@ -144,6 +151,7 @@ const bench_case kinds_cases[] = {
      .reference = enlarge},
     {"shortest", {125, 125}, {16, 16}, {INT(2000), INT(77), IN(F32, 4000000), OUT(F32, 4000000)},
      .reference = shortest},
+    {"collatz", {8 * KI}, {256}, {INT(2 * MI), OUT(U32, 2 * MI)}, .reference = collatz},
     {0},
 };
 // clang-format on

@@ -100,11 +100,14 @@ static void channels_last(void *const *a) {
     }
 }
 
-static void collatz(void *const *a) {
-    int *out = a[1];
-    for (uint32_t start = 2; start < (uint32_t)int_at(a, 0) + 2; start++, out++)
-        for (uint32_t x = start; x >= start && *out < 200; ++*out)
-            x = x % 2 ? 3 * x + 1 : x / 2;
+static void divisor(void *const *a) {
+    const uint32_t *first = a[1], *second = a[2];
+    uint32_t *out = a[3];
+    for (int i = 0; i < int_at(a, 0); i++) {
+        out[i] = first[i] >> 16 | 1;
+        for (uint32_t y = second[i] >> 16 | 1, rest; y; out[i] = y, y = rest)
+            rest = out[i] % y;
+    }
 }
 
 // clang-format off
@@ -128,7 +131,8 @@ const bench_case unseen_cases[] = {
     {"channels_last", {9408}, {256},
      {INT(8 * 96 * 3136), INT(96), INT(3136), IN(F32, 8 * 96 * 3136), IN(F32, 96), OUT(F32, 8 * 96 * 3136)},
      .reference = channels_last},
-    {"collatz", {8 * KI}, {256}, {INT(2 * MI), OUT(U32, 2 * MI)}, .reference = collatz},
+    {"divisor", {KI}, {256}, {INT(256 * KI), IN(U32, 256 * KI), IN(U32, 256 * KI), OUT(U32, 256 * KI)},
+     .reference = divisor},
     {0},
 };
 // clang-format on

@@ -159,3 +159,14 @@ KERNEL shortest(int n, int k, GLOBAL const float *in, GLOBAL float *out) {
         out[y * n + x] = round < direct ? round : direct;
     }
 }
+
+/* Steps until Collatz's sequence falls below its start. */
+KERNEL collatz(int n, GLOBAL int *out) {
+    int i = BX * DX + TX, steps = 0;
+    if (i >= n)
+        return;
+    unsigned start = i + 2;
+    for (unsigned x = start; x >= start && steps < 200; steps++)
+        x = x & 1 ? 3 * x + 1 : x / 2;
+    out[i] = steps;
+}

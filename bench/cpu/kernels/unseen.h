@@ -128,13 +128,21 @@ KERNEL channels_last(int n, int channels, int pixels, GLOBAL const float *in, GL
     }
 }
 
-/* Steps until Collatz's sequence falls below its start. */
-KERNEL collatz(int n, GLOBAL int *out) {
-    int i = BX * DX + TX, steps = 0;
+/* Stein's greatest common divisor of two odd numbers. */
+KERNEL divisor(int n, GLOBAL const unsigned *a, GLOBAL const unsigned *b, GLOBAL unsigned *out) {
+    int i = BX * DX + TX;
     if (i >= n)
         return;
-    unsigned start = i + 2;
-    for (unsigned x = start; x >= start && steps < 200; steps++)
-        x = x & 1 ? 3 * x + 1 : x / 2;
-    out[i] = steps;
+    unsigned x = a[i] >> 16 | 1, y = b[i] >> 16 | 1;
+    while (x != y) {
+        if (x % 2 == 0)
+            x /= 2;
+        else if (y % 2 == 0)
+            y /= 2;
+        else if (x > y)
+            x -= y;
+        else
+            y -= x;
+    }
+    out[i] = x;
 }
