@@ -13,7 +13,7 @@ foreach(script products tensors triton_kernels)
         list(APPEND command ${all})
     endif()
     coload_test(jit.hopper.${script} $<TARGET_FILE:coload_cli> exec --check -- ${command})
-    if(COLOAD_SLOW_TESTS)
+    if(COLOAD_SLOW_TESTS OR script STREQUAL products) # Checked code does not multiply in tiles.
         coload_test(jit.hopper.${script}.unchecked $<TARGET_FILE:coload_cli> exec -- ${command})
     endif()
 endforeach()

@@ -52,6 +52,7 @@ typedef struct emitter {
     const cpu_plan *plan;
     LLVMValueRef function;
     held *values;
+    const ir_value **nan_sources; /* by value; see float.c */
     emitted_block *blocks;
     LLVMBasicBlockRef finish;
     LLVMValueRef wave;      /* a variable: the coload_wave */

@@ -164,6 +164,46 @@ static LLVMValueRef reciprocal_root(const emitter *e, LLVMValueRef x) {
     return LLVMBuildSelect(b, is_nan(e, root), estimate, refined, "");
 }
 
+/* ---- Arithmetic whose NaNs need no assembly, which LLVM schedules badly ---- */
+
+/* Whether LLVM could drop an operation for this operand's sake, or the operand is a NaN. */
+static bool is_special(const ir_value *constant, bool is_addend) {
+    uint64_t size = constant->imm & 0x7fffffff;
+    return constant->op != IR_CONST || size == 0 || size >= 0x7f800000 || (size == 0x3f800000 && !is_addend);
+}
+
+/* The one value from which arithmetic alone leads to this one, as in a polynomial; else NULL. All NaNs on the
+ * way are then the same, and so the operands' order does not matter. */
+static const ir_value *find_nan_source(const emitter *e, const ir_value *value) {
+    bool is_sum = value->op == IR_FADD || value->op == IR_FSUB;
+    if (!(is_sum || value->op == IR_FMUL || value->op == IR_FMA) || value->width != 32 ||
+        value->rounding != IR_NEAREST || !e->isa->has_nan_rule || e->program->flushes)
+        return NULL;
+    const ir_value *source = NULL;
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        const ir_value *operand = value->operands[i];
+        if (!operand->block) {
+            if (is_special(operand, is_sum || i == 2))
+                return NULL;
+            continue;
+        }
+        operand = e->nan_sources[operand->id] ? e->nan_sources[operand->id] : operand;
+        if (source && operand != source)
+            return NULL;
+        source = operand;
+    }
+    return source;
+}
+
+static LLVMValueRef between_fences(const emitter *e, const ir_value *value, LLVMValueRef *in) {
+    static const LLVMOpcode codes[] = {[IR_FADD] = LLVMFAdd, [IR_FSUB] = LLVMFSub, [IR_FMUL] = LLVMFMul};
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        if (value->operands[i]->block && !e->nan_sources[value->operands[i]->id])
+            in[i] = fenced(e, in[i]);
+    return fenced(e, value->op == IR_FMA ? coload_emit_call(e, "llvm.fma", in, 3)
+                                         : LLVMBuildBinOp(e->builder, codes[value->op], in[0], in[1], ""));
+}
+
 LLVMValueRef coload_emit_float(const emitter *e, const ir_value *value, const LLVMValueRef *operands) {
     static const char *const roundings[] = {[IR_NEAREST] = "llvm.roundeven",
                                             [IR_DOWN] = "llvm.floor",
@@ -175,6 +215,8 @@ LLVMValueRef coload_emit_float(const emitter *e, const ir_value *value, const LL
     for (uint32_t i = 0; i < value->operand_count; i++)
         in[i] = from_integer ? coload_emit_as_int(e, operands[i]) : coload_emit_as_float(e, operands[i]);
     bool nan_seen = value->flags & IR_NAN_SEEN;
+    if (nan_seen && (e->nan_sources[value->id] = find_nan_source(e, value)))
+        return between_fences(e, value, in);
     if (coload_ir_is(value->op, IR_IS_ARITHMETIC) && (nan_seen || value->rounding != IR_NEAREST))
         return machine_operation(e, value->op, (ir_rounding)value->rounding, nan_seen, in);
     /* LLVM would drop a conversion there and back, which makes a NaN quiet. And it does not flush as the host

@@ -307,6 +307,7 @@ static void emit_block(emitter *e, const ir_block *block) {
 static void declare_blocks(emitter *e) {
     const ir_function *function = e->plan->function;
     e->values = COLOAD_NEW(e->program->arena, held, function->value_count);
+    e->nan_sources = COLOAD_NEW(e->program->arena, const ir_value *, function->value_count);
     e->blocks = COLOAD_NEW(e->program->arena, emitted_block, function->block_count);
     IR_FOR_BLOCKS (block, function) {
         char name[16];
