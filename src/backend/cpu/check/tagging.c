@@ -166,10 +166,43 @@ static void judge_lane(const cpu_access *a, uint64_t lane, cpu_tagged *tags) {
             coload_cpu_races_judge(a, lane, tags, address, bytes % (1 << CPU_WORD));
 }
 
+/* Takes the first lanes, as far as each has whole words of a buffer with no tags yet. Returns the rest. */
+static inline __attribute__((always_inline)) uint64_t take_fresh(const cpu_access *a, const cpu_tagged *tags,
+                                                                 uint64_t lanes, unsigned words) {
+    cpu_tag *own = tags->planes[a->writes], tag = a->tag | coload_low_bits(CPU_WORD) << CPU_TAG_BYTES;
+    const cpu_tag *other = tags->planes[!a->writes] ? tags->planes[!a->writes] : own;
+    const uint64_t *addresses = a->rows->addresses, start = tags->start;
+    for (; lanes; lanes &= lanes - 1) {
+        uint64_t lane = (uint64_t)__builtin_ctzll(lanes), offset = addresses[lane] - start,
+                 word = offset / CPU_WORD;
+        if (offset % CPU_WORD || word > CPU_FOOTPRINT_WORDS - words)
+            break;
+        for (unsigned i = 0; i < words; i++)
+            if (own[word + i] | other[word + i])
+                return lanes;
+        for (unsigned i = 0; i < words; i++)
+            own[word + i] = tag | lane;
+    }
+    return lanes;
+}
+
+static uint64_t take_fresh_words(const cpu_access *a, const cpu_tagged *tags, uint64_t lanes) {
+    if (!tags->footprint || a->used != coload_low_bits(a->size))
+        return lanes;
+    switch (a->size) {
+    case CPU_WORD: return take_fresh(a, tags, lanes, 1);
+    case 2 * CPU_WORD: return take_fresh(a, tags, lanes, 2);
+    case 3 * CPU_WORD: return take_fresh(a, tags, lanes, 3);
+    case 4 * CPU_WORD: return take_fresh(a, tags, lanes, 4);
+    default: return lanes;
+    }
+}
+
 /* Takes the first lanes, as far as they are within the tags and plainly harmless. Returns the rest. The
  * compiler makes one of these for each action. */
 static inline __attribute__((always_inline)) uint64_t take_lanes(const cpu_access *a, const cpu_tagged *tags,
                                                                  uint64_t lanes, coload_watch_action action) {
+    lanes = take_fresh_words(a, tags, lanes);
     limits l = limits_of(a, tags);
     int64_t *own = (int64_t *)tags->planes[action != COLOAD_WATCH_READ];
     const int64_t *other = (int64_t *)tags->planes[action == COLOAD_WATCH_READ];

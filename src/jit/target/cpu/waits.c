@@ -103,7 +103,7 @@ static void plan_waits(ir_program *program) {
     cpu_plans *all = program->analysis;
     cpu_plan *plans = all->of;
     coload_ir_find_polling_loops(program);
-    all->in_any_order = !program->checked;
+    all->in_any_order = true;
     IR_FOR_FUNCTIONS (function, program)
         all->in_any_order = all->in_any_order && !may_see_other_blocks(function);
     bool calls_split = false;
