@@ -6,6 +6,7 @@ That is about what NVIDIA's driver would spend on it. The programs are long kern
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import resource
 import statistics
@@ -22,12 +23,10 @@ PATIENCE = 20  # seconds, after which ptxas is stopped and counts as done
 def measure(*command: str | Path, patience: float | None = None, **variables: str) -> tuple[float, float]:
     """The seconds that it takes, by the clock and of processors."""
     start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    try:
+    with contextlib.suppress(subprocess.TimeoutExpired):
         subprocess.run(
             command, env=os.environ | variables, stdout=subprocess.DEVNULL, timeout=patience, check=True
         )
-    except subprocess.TimeoutExpired:
-        pass
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -51,7 +50,7 @@ def long_kernels(coload: str, nvcc: Path, folder: Path) -> None:
 
 
 def test_suite(coload: str, nvcc: Path, folder: Path) -> None:
-    compiling = [nvcc, "-O1", "-arch=compute_80", Path(__file__).with_name("suite.cu")]
+    compiling: list[str | Path] = [nvcc, "-O1", "-arch=compute_80", Path(__file__).with_name("suite.cu")]
     measure(*compiling, f"-L{nvcc.resolve().parents[1] / 'lib'}", "-o", folder / "suite")
     measure(*compiling, "-ptx", "-o", folder / "suite.ptx")
     theirs = assemble(nvcc, folder / "suite.ptx")

@@ -18,8 +18,9 @@ static uint64_t nan_of(const ir_value *value, const uint64_t *nans) {
         uint64_t infinity = value->width == 32 ? 0x7f800000 : UINT64_C(0x7ff0000000000000);
         if ((value->imm & coload_low_bits(value->width - 1U)) <= infinity)
             return NO_NAN;
-        return value->imm >> (value->width - 1U) ? ANY_NAN
-                                                 : value->imm; /* The first is likelier an integer. */
+        return value->imm > coload_low_bits(value->width - 1U)
+                   ? ANY_NAN
+                   : value->imm; /* The first is likelier an integer. */
     }
     return value->op == IR_CANONICAL ? value->imm : chooses(value) ? nans[value->id] : ANY_NAN;
 }

@@ -1,7 +1,7 @@
 """`coload build`: its sources, targets, options and failures, and the CMake functions over it."""
 
-import json
 import itertools
+import json
 import os
 import re
 import shutil

@@ -274,7 +274,7 @@ static void read_items(const product *p, unsigned which, unsigned count, ir_valu
 static void read_sparse_run(const product *p, ir_value **out_items) {
     amd_lowering *l = p->l;
     ir_builder *b = l->b;
-    ir_value *stored[MAX_RUN / 2];
+    ir_value *stored[MAX_RUN / 2] = {0};
     read_items(p, 0, p->g.run / 2, stored);
     /* The register has room for several sets of places. */
     int64_t set = coload_amd_take_number(l, p->g.layout == MFMA ? "abid" : "index_key", 0);

@@ -19,7 +19,8 @@ static ir_value **load_apart(ir_builder *b, const ir_value *load) {
              size = load->count * item, unit = COLOAD_MIN(item, stride & -stride);
     if (!stride || (unit == item && stride >= size) || size / unit > IR_MAX_ITEMS)
         return NULL;
-    ir_value *units[IR_MAX_ITEMS], **items = COLOAD_NEW(b->function->program->arena, ir_value *, load->count);
+    ir_value *units[IR_MAX_ITEMS] = {0},
+             **items = COLOAD_NEW(b->function->program->arena, ir_value *, load->count);
     ir_access access = coload_ir_access_of(load);
     access.width = 8 * unit;
     for (unsigned first = 0; first < size / unit; first += access.count) {

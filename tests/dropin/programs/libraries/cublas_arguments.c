@@ -253,7 +253,8 @@ static void combinations(void) {
 
 int main(void) {
     char *entries[2 * MOST];
-    out = fdopen(dup(STDOUT_FILENO), "w");
+    int copy = dup(STDOUT_FILENO);
+    out = copy < 0 ? NULL : fdopen(copy, "w");
     EXPECT(out && freopen("/dev/null", "w", stdout)); // NVIDIA's library complains there.
     OK(cublasCreate(&handle));
     OK(cudaMalloc((void **)&arrays, (size_t)MOST * ROOM) || cudaMemset(arrays, 0, (size_t)MOST * ROOM));

@@ -77,7 +77,7 @@ scattered coload_emit_scattered(const emitter *e, const ir_value *access) {
 void coload_emit_addresses(const emitter *e, const ir_value *access, LLVMValueRef *out_pointers) {
     cpu_shape shape = coload_emit_shape(e, access->operands[0]);
     if (shape.groups && !shape.doubt) {
-        patterned p;
+        patterned p = {0};
         if (coload_emit_steps(e, access, &p)) {
             coload_emit_firsts(e, access, NULL, &p);
             for (unsigned lane = 0; lane < e->lanes; lane++)
@@ -145,7 +145,7 @@ bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out)
 static LLVMValueRef test_guess(const emitter *e, const ir_value *access, LLVMValueRef mask, patterned *p) {
     LLVMBuilderRef b = e->builder;
     scattered s = coload_emit_scattered(e, access);
-    unsigned run = e->lanes / p->groups;
+    unsigned run = coload_emit_shape(e, access->operands[0]).run;
     int64_t step = p->steps[1] / (int64_t)s.scale, reach = step * (run - 1);
     LLVMValueRef holds = coload_emit_int(e, 1, p->steps[1] % (int64_t)s.scale == 0);
     uint64_t leaders[COLOAD_MAX_LANES];

@@ -196,12 +196,12 @@ static const ir_value *find_nan_source(const emitter *e, const ir_value *value) 
 }
 
 static LLVMValueRef between_fences(const emitter *e, const ir_value *value, LLVMValueRef *in) {
-    static const LLVMOpcode codes[] = {[IR_FADD] = LLVMFAdd, [IR_FSUB] = LLVMFSub, [IR_FMUL] = LLVMFMul};
+    LLVMOpcode code = value->op == IR_FMUL ? LLVMFMul : value->op == IR_FADD ? LLVMFAdd : LLVMFSub;
     for (uint32_t i = 0; i < value->operand_count; i++)
         if (value->operands[i]->block && !e->nan_sources[value->operands[i]->id])
             in[i] = fenced(e, in[i]);
     return fenced(e, value->op == IR_FMA ? coload_emit_call(e, "llvm.fma", in, 3)
-                                         : LLVMBuildBinOp(e->builder, codes[value->op], in[0], in[1], ""));
+                                         : LLVMBuildBinOp(e->builder, code, in[0], in[1], ""));
 }
 
 LLVMValueRef coload_emit_float(const emitter *e, const ir_value *value, const LLVMValueRef *operands) {

@@ -220,12 +220,16 @@ static unsigned place_in(const product *p, const packed_factor *factor, unsigned
     return place;
 }
 
+/* The bits of the sums' index that pick a register. */
+static unsigned register_bits(const product *p) {
+    return (1U << p->bits) - (1U << p->vector_bits);
+}
+
 /* The bits of the sums' index in which a tile's registers differ. It is as square as it can be. */
 static unsigned choose_tile(const product *p) {
     unsigned tile = 0;
     for (unsigned size = 1, axis = IR_AXIS_N; size < MAX_TILE; size *= 2) {
-        unsigned open = (unsigned)coload_low_bits(p->bits) & ~coload_low_bits(p->vector_bits) & ~tile,
-                 fit = 0;
+        unsigned open = register_bits(p) & ~tile, fit = 0;
         for (unsigned bit = 0; bit < p->bits; bit++)
             fit |= position_of(p, bit) & ir_axis_mask((ir_axis)axis) ? open & 1U << bit : 0;
         fit = fit ? fit : open;
@@ -306,7 +310,7 @@ static LLVMValueRef tile_function(const emitter *e, const product *p, unsigned t
 
 static void multiply_tiles(const emitter *e, const product *p, LLVMValueRef *sums) {
     unsigned tile = choose_tile(p), size = 1U << __builtin_popcount(tile), corner = 0;
-    unsigned others = (unsigned)(coload_low_bits(p->bits) & ~coload_low_bits(p->vector_bits)) & ~tile;
+    unsigned others = register_bits(p) & ~tile;
     LLVMValueRef function = tile_function(e, p, tile, size);
     do {
         LLVMValueRef arguments[2 + MAX_TILE];

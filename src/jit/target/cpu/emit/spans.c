@@ -346,7 +346,7 @@ static void store_span(const emitter *e, const transfer *t, const patterned *p, 
     }
     LLVMValueRef pieces[IR_MAX_ITEMS];
     uint64_t sources[MAX_LENGTH] = {0};
-    unsigned each = t->count / transfer_vectors(t);
+    unsigned each = t->is_packed ? t->count : 1;
     for (unsigned i = 0; i < transfer_vectors(t); i++)
         pieces[i] = coload_emit_slice(e, t->items[i], s->first_lane * each, s->lanes * each);
     for (unsigned i = 0; i < t->count; i++)

@@ -35,7 +35,7 @@ static void interleave(const emitter *e, labelled *data, unsigned incoming, unsi
                          (i / 2 & coload_low_bits(outgoing));
         masks[side] = coload_emit_ints(e, 32, sources, length);
     }
-    for (unsigned i = 0; i < 1U << (data->bits - data->within); i++) {
+    for (unsigned i = 0; i < 1U << data->bits >> data->within; i++) {
         if (i & distance)
             continue;
         LLVMValueRef x = data->registers[i], y = data->registers[i + distance];
@@ -64,7 +64,7 @@ void coload_emit_arrange(const emitter *e, labelled *data, const uint8_t *wanted
         if (bit >= data->within)
             interleave(e, data, bit, choose_outgoing(e, data, wanted, count));
     }
-    uint8_t labels[MAX_INDEX_BITS];
+    uint8_t labels[MAX_INDEX_BITS] = {0};
     memcpy(labels, wanted, count);
     for (unsigned bit = 0, next = count; bit < data->within; bit++)
         if (!memchr(wanted, data->labels[bit], count))
@@ -73,14 +73,14 @@ void coload_emit_arrange(const emitter *e, labelled *data, const uint8_t *wanted
     for (unsigned i = 0; i < 1U << data->within; i++)
         for (unsigned bit = 0; bit < data->within; bit++)
             sources[i] |= i >> bit & 1 ? coload_emit_bit_of(data, labels[bit]) : 0;
-    for (unsigned i = 0; i < 1U << (data->bits - data->within); i++)
+    for (unsigned i = 0; i < 1U << data->bits >> data->within; i++)
         data->registers[i] = coload_emit_permute(e, data->registers[i], sources, 1U << data->within);
     memcpy(data->labels, labels, data->within);
 }
 
 LLVMValueRef coload_emit_transposition(const emitter *e, LLVMValueRef tile) {
     static const uint8_t in_order[] = {0, 1, 2, 3, 4, 5};
-    labelled data;
+    labelled data = {0};
     coload_emit_cut(e, &tile, 1, 16, &data);
     for (unsigned bit = 0; bit < data.bits; bit++)
         data.labels[bit] = (uint8_t)transposed_bit(bit);

@@ -70,15 +70,15 @@ static LLVMValueRef model(const emitter *e, const ir_value *value) {
                : bases;
 }
 
-/* The value that a lane of this one is a copy of, and that lane; or NULL. */
-static const ir_value *shuffled_from(const emitter *e, const ir_value *value, unsigned *lane) {
+/* If so, the lane becomes the one that it is a copy of. */
+static bool is_fixed_shuffle(const emitter *e, const ir_value *value, unsigned *lane) {
     if (value->op != IR_SHUFFLE || !(value->flags & IR_CONVERGED) || coload_plan_must_meet(e->plan, value))
-        return NULL;
+        return false;
     cpu_shape sources = coload_emit_shape(e, value->operands[2]);
     if (!coload_plan_is_known(sources, 32))
-        return NULL;
+        return false;
     *lane = coload_plan_lane_offset(sources, *lane) % e->lanes;
-    return value->operands[1];
+    return true;
 }
 
 static bool is_exact(cpu_shape shape) {
@@ -89,9 +89,8 @@ static bool is_exact(cpu_shape shape) {
 static bool is_near_scalars(const emitter *e, const ir_value *value, int *budget) {
     if (is_exact(coload_emit_shape(e, value)))
         return true;
-    const ir_value *source = shuffled_from(e, value, &(unsigned){0});
-    if (source)
-        return is_near_scalars(e, source, budget);
+    if (is_fixed_shuffle(e, value, &(unsigned){0}))
+        return is_near_scalars(e, value->operands[1], budget);
     bool is_near = coload_ir_is(value->op, IR_IS_MODULAR | IR_SHIFTS | IR_RESIZES) && value->width > 1 &&
                    (value->operands[value->operand_count - 1]->op == IR_CONST || --*budget >= 0);
     for (uint32_t i = 0; is_near && i < value->operand_count; i++)
@@ -103,9 +102,8 @@ LLVMValueRef coload_emit_in_lane(const emitter *e, const ir_value *value, unsign
     enum { SCALAR_OPERATIONS = 6 };
     if (is_exact(coload_emit_shape(e, value)))
         return coload_emit_scalar(e, value, lane);
-    const ir_value *source = shuffled_from(e, value, &lane);
-    if (source)
-        return coload_emit_in_lane(e, source, lane);
+    if (is_fixed_shuffle(e, value, &lane))
+        return coload_emit_in_lane(e, value->operands[1], lane);
     bool is_offset = value->op == IR_ADD && is_exact(coload_emit_shape(e, value->operands[1]));
     if (!is_offset && !is_near_scalars(e, value, &(int){SCALAR_OPERATIONS}))
         return LLVMBuildExtractElement(e->builder, coload_emit_vector(e, value), coload_emit_int(e, 32, lane),
