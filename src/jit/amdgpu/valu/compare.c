@@ -26,9 +26,12 @@ static ir_value *compare_integers(valu *v) {
     }
 }
 
+/* Flipping the sign on both sides changes nothing, but tells the target survey that x is no integer. */
 static ir_value *is_between(ir_builder *b, ir_value *x, uint64_t first, uint64_t last) {
-    return first == last ? soft_eqk(b, x, first)
-                         : coload_ir_opk(b, IR_ULE, soft_subk(b, x, first), last - first);
+    uint64_t sign = soft_sign_bit(x->width);
+    x = coload_ir_opk(b, IR_XOR, x, sign);
+    return first == last ? soft_eqk(b, x, first ^ sign)
+                         : coload_ir_opk(b, IR_ULE, soft_subk(b, x, first ^ sign), last - first);
 }
 
 /* Read as an unsigned number, a float's bits pass through the classes in order: first the positive ones, then

@@ -86,7 +86,7 @@ LLVMValueRef coload_emit_transposition(const emitter *e, LLVMValueRef tile) {
         data.labels[bit] = (uint8_t)transposed_bit(bit);
     coload_emit_arrange(e, &data, in_order, data.within);
     LLVMValueRef pieces[COLOAD_MAX_LANES * 32 / LEAST_VECTOR_BITS];
-    unsigned count = 1U << (data.bits - data.within);
+    unsigned count = 1U << data.bits >> data.within;
     for (unsigned i = 0; i < count; i++) {
         unsigned index = 0;
         for (unsigned bit = data.within; bit < data.bits; bit++)
