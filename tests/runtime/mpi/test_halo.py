@@ -48,8 +48,8 @@ class HaloTest(unittest.TestCase):
         return result[0], [device for _, device, _ in places], sum(int(threads) for _, _, threads in places)
 
     def test_four_ranks_on_a_cold_cache_agree_with_one(self):
-        # Left to choose, a kernel has an entry for each tier that it reaches.
-        for tier, entries in {"0": (1, 2), "1": (1,), "2": (1,)}.items():
+        # Bytecode is one entry, and machine code two. Left to choose, a kernel may reach either or both.
+        for tier, entries in {"0": (1, 2, 3), "1": (1,), "2": (2,)}.items():
             with self.subTest(tier=tier), tempfile.TemporaryDirectory() as cache:
                 shared_result, devices, shared_threads = self.run_halo(4, cache, tier)
                 self.assertIn(len(list(Path(cache).rglob("*.coload"))), entries)
