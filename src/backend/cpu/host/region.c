@@ -42,7 +42,14 @@ bool coload_cpu_region_reset(uint8_t *start, size_t size, bool is_open) {
            start;
 }
 
+static _Atomic uint64_t released;
+
+uint64_t coload_cpu_regions_released(void) {
+    return released;
+}
+
 void coload_cpu_region_release(cpu_region *region) {
+    released += region->start != NULL;
     if (region->start) {
         forget(region->start, region->size);
         munmap(region->start, region->size);

@@ -35,6 +35,9 @@ bool coload_cpu_region_reset(uint8_t *start, size_t size, bool is_open);
  * NULL, and no region, if there is no room. */
 uint8_t *coload_cpu_region_map(cpu_region *out_region, size_t size, size_t alignment, size_t guard);
 
+/* How many there have been. */
+uint64_t coload_cpu_regions_released(void);
+
 /* The pages that hold a range of bytes. */
 static inline cpu_region coload_cpu_pages_of(void *address, size_t size) {
     size_t offset = (uintptr_t)address % CPU_PAGE;

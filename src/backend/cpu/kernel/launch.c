@@ -43,6 +43,31 @@ static uint32_t count_shares(const cpu_program *program, const coload_launch_req
     return is_large && program->code.in_any_order && !request->cooperative ? width : 1;
 }
 
+static _Atomic uint64_t *proof_of(const cpu_launch *launch) {
+    return &launch->program->tiers->proven[launch->fingerprint % CPU_PROVEN_LAUNCHES];
+}
+
+/* Blocks in order meet the guard beyond a buffer that is too small, where a share could start past it. So
+ * only a launch that has already run through, with no memory unmapped since, is divided. */
+static void divide(cpu_launch *launch, uint32_t share_count) {
+    if (share_count > 1) {
+        coload_digest digest = {.low = coload_cpu_regions_released()};
+        coload_digest_add(&digest, launch->grid, sizeof launch->grid);
+        coload_digest_add(&digest, launch->arguments, launch->program->info->param_bytes);
+        launch->fingerprint = digest.low;
+    }
+    launch->share_count = launch->fingerprint && *proof_of(launch) == launch->fingerprint ? share_count : 1;
+    for (uint64_t i = 0, next = 0; i < launch->share_count; i++) {
+        atomic_init(&launch->shares[i].next, next);
+        launch->shares[i].end = next += (launch->cluster_count - next) / (launch->share_count - i);
+    }
+}
+
+void coload_cpu_launch_prove(const cpu_launch *launch) {
+    if (launch->fingerprint && launch->share_count == 1)
+        *proof_of(launch) = launch->fingerprint;
+}
+
 cpu_launch *coload_cpu_launch_create(const cpu_program *program, const coload_launch_request *request,
                                      cpu_job_fn *run) {
     const coload_kernel_info *info = program->info;
@@ -67,18 +92,14 @@ cpu_launch *coload_cpu_launch_create(const cpu_program *program, const coload_la
     if (__builtin_mul_overflow((uint64_t)launch->clusters[0] * launch->clusters[1], launch->clusters[2],
                                &launch->cluster_count))
         launch->cluster_count = INT64_MAX;
-    launch->shares = (cpu_share *)(launch->arguments + room);
-    launch->share_count = share_count;
-    for (uint64_t i = 0, next = 0; i < share_count; i++) {
-        atomic_init(&launch->shares[i].next, next);
-        launch->shares[i].end = next += (launch->cluster_count - next) / (share_count - i);
-    }
     launch->cooperative = request->cooperative;
     launch->task.kind = CPU_TASK_DEPENDENT;
     launch->task.job.run = run;
     launch->task.describe = program->checked ? describe : NULL;
     launch->task.job.width = (uint32_t)COLOAD_MIN(launch->cluster_count, coload_cpu_pool_width());
     coload_pack_arguments(info, request, launch->arguments);
+    launch->shares = (cpu_share *)(launch->arguments + room);
+    divide(launch, share_count);
     if (program->amd)
         coload_cpu_amd_complete(launch);
     return launch;

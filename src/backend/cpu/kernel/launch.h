@@ -63,6 +63,7 @@ typedef struct cpu_launch {
     atomic_uint active_threads;
     cpu_share *shares; /* the whole grid, or one for each thread; they follow the arguments */
     uint32_t share_count;
+    uint64_t fingerprint; /* of the grid and the arguments, if it could have several shares; else 0 */
     alignas(64) uint32_t workspace[16]; /* for cooperative_groups, which counts arrivals in it */
     alignas(128) uint8_t arguments[];   /* as a CUtensorMap asks */
 } cpu_launch;
@@ -83,6 +84,8 @@ typedef struct cpu_executor {
 } cpu_executor;
 
 bool coload_cpu_launch_has_unclaimed(const cpu_launch *launch);
+/* Notes that its threads have come to the grid's end with no fault. */
+void coload_cpu_launch_prove(const cpu_launch *launch);
 
 /* How many a kernel may read of its arguments. */
 size_t coload_cpu_argument_bytes(const cpu_program *program);

@@ -11,6 +11,8 @@
 /* The values of COLOAD_CPU_TIER. */
 typedef enum cpu_tier { CPU_EITHER_TIER, CPU_FIRST_TIER, CPU_SECOND_TIER } cpu_tier;
 
+enum { CPU_PROVEN_LAUNCHES = 16 };
+
 /* Its maker sets the fields down to `tier`, and zeroes the rest. */
 typedef struct cpu_tiers {
     const coload_compiler *compiler;
@@ -27,6 +29,7 @@ typedef struct cpu_tiers {
     coload_product *first;
     coload_errand *errand;
     cpu_region region;
+    _Atomic uint64_t proven[CPU_PROVEN_LAUNCHES]; /* fingerprints; see launch.c */
 } cpu_tiers;
 
 /* Gets whichever code is soonest to be had or, with `wants_speed`, the machine code. It must be closed even

@@ -1,5 +1,6 @@
 /* Threads claim blocks in order, in runs that shrink toward the grid's end, and take them one at a time.
- * Where the order cannot matter, each has a share of the grid to itself, and then helps with the others'.
+ * Where the order cannot matter, each may have a share of the grid to itself, and then helps with the
+ * others'.
  *
  * A block may spin until a later one has run, which works on a GPU as long as both fit on it at once. So when
  * no thread's blocks get anywhere, each makes more of them resident, each with stacks and shared memory of
@@ -290,6 +291,8 @@ void coload_cpu_run_grid(cpu_job *job, cpu_worker *worker, uint32_t number) {
     while (run_new_blocks(&executor, worker->home))
         run_residents(&executor);
     launch->active_threads--;
+    if (!coload_cpu_task_has_failed(&launch->task))
+        coload_cpu_launch_prove(launch);
     if (executor.stamp)
         coload_cpu_tiers_tick(launch->program->tiers, &executor.stamp);
     if (worker->home->buffers)
