@@ -49,8 +49,8 @@ uint64_t coload_cpu_regions_released(void) {
 }
 
 void coload_cpu_region_release(cpu_region *region) {
-    released += region->start != NULL;
     if (region->start) {
+        released++;
         forget(region->start, region->size);
         munmap(region->start, region->size);
     }

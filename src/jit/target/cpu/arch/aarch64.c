@@ -121,10 +121,9 @@ static LLVMValueRef permute(const emitter *e, LLVMValueRef values, unsigned firs
 }
 
 #define AARCH64                                                                                              \
-    .vector_bits = 128, .registers = 32, .open = open_session, .attributes = attributes,                     \
-    .relocate = relocate, .suspend = {"blr $1", "{x0},r,~{memory},~{cc},~{lr}"},                             \
-    .zero = {"mov ${0:w}, wzr", "=r"}, .spell_switch = spell_switch, .spell_floats = spell_floats,           \
-    .float_class = "w", .float_clobbers = "~{x16},~{v30},~{v31}", .permute = permute,                        \
-    .permute_reach = TABLE_WORDS
+    .vector_bits = 128, .open = open_session, .attributes = attributes, .relocate = relocate,                \
+    .suspend = {"blr $1", "{x0},r,~{memory},~{cc},~{lr}"}, .zero = {"mov ${0:w}, wzr", "=r"},                \
+    .spell_switch = spell_switch, .spell_floats = spell_floats, .float_class = "w",                          \
+    .float_clobbers = "~{x16},~{v30},~{v31}", .permute = permute, .permute_reach = TABLE_WORDS
 
 const instruction_set coload_neon = {AARCH64}, coload_neon_lse = {AARCH64};

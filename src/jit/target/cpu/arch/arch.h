@@ -32,7 +32,7 @@ typedef struct float_instructions {
 
 typedef struct instruction_set {
     /* ---- Capabilities ---- */
-    unsigned vector_bits, registers;
+    unsigned vector_bits;
     bool has_mask_registers;
     unsigned least_masked_size; /* of the items that one access can pick by a mask, in bytes; 0 if none can */
     bool has_gathers, has_scatters;

@@ -58,7 +58,7 @@ static void spell_switch(const emitter *e, asm_text *code, asm_text *constraints
     const struct {
         const char *prefix;
         int first, end;
-    } banks[] = {{"r", 8, 16}, {"xmm", 0, (int)e->isa->registers}, {"k", 0, is_avx512(e) ? 8 : 0}};
+    } banks[] = {{"r", 8, 16}, {"xmm", 0, is_avx512(e) ? 32 : 16}, {"k", 0, is_avx512(e) ? 8 : 0}};
     for (size_t i = 0; i < COLOAD_COUNT(banks); i++)
         for (int number = banks[i].first; number < banks[i].end; number++)
             coload_asm_append(constraints, ",~{%s%d}", banks[i].prefix, number);
@@ -136,7 +136,6 @@ static LLVMValueRef estimate_rsqrt(const emitter *e, LLVMValueRef x) {
 const instruction_set coload_avx2 = {
     X86_64,
     .vector_bits = 256,
-    .registers = 16,
     .least_masked_size = 4,
     .permute = permute_avx2,
     .permute_reach = 8,
@@ -146,7 +145,6 @@ const instruction_set coload_avx2 = {
 const instruction_set coload_avx512 = {
     X86_64,
     .vector_bits = 512,
-    .registers = 32,
     .has_mask_registers = true,
     .least_masked_size = 1,
     .has_scatters = true,
