@@ -23,6 +23,7 @@ coload_layer(coload_jit_pass
     nans.c
     odd_bits.c
     polling.c
+    ranges.c
     reports.c
     show_releases.c
     simplify.c

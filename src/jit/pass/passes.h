@@ -75,6 +75,7 @@ extern const ir_pass coload_pass_mark_polls; /* machine code's loads that may be
  * generic. */
 extern const ir_pass coload_pass_infer_spaces;
 extern const ir_pass coload_pass_simplify; /* folds constants, and removes dead code */
+extern const ir_pass coload_pass_ranges;   /* likewise, and what the bounds of integers decide */
 /* Removes the CANONICALs that nothing can see and, if the program `flushes`, the FLUSHes. Sets IR_NAN_SEEN.
  */
 extern const ir_pass coload_pass_nans;

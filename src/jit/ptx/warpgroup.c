@@ -143,47 +143,70 @@ static ir_matrix describe(variant how) {
     return product;
 }
 
-static void build_product(ir_builder *b, uint64_t bits, ir_value *const *parameters, ir_value **out_results) {
-    enum { TILE = PARAMETERS };
-    (void)out_results;
-    b->function->takes_whole_wave = true;
-    variant how = {.bits = bits};
+/* The words that the sums of one tile have in each lane. */
+static uint32_t find_sums(ir_builder *b, variant how, ir_value *start, ir_value *tile, ir_access *out_words) {
     ir_matrix product = describe(how);
-    ir_value *now[PARAMETERS + 1];
-    memcpy((void *)now, (const void *)parameters, PARAMETERS * sizeof(ir_value *));
-    now[DESCRIPTOR] = uniform(b, now[DESCRIPTOR]);
-    now[SUMS] = uniform(b, now[SUMS]);
-    now[TILE] = coload_ir_const(b, 32, 0);
-    ir_reg state[COLOAD_COUNT(now)];
-    ir_block *loop = coload_ptx_begin_loop(b, now, COLOAD_COUNT(now), state);
+    uint32_t count = coload_ir_register_count(&product.of[IR_MATRIX_D]);
+    ir_value *first = soft_add(b, start, soft_mulk(b, tile, 4 * (uint64_t)count));
+    for (uint32_t i = 0; i < count; i++)
+        out_words[i] = (ir_access){IR_LOCAL, first, 4 * (int64_t)i, .width = 32, .count = 1};
+    return count;
+}
 
-    for (size_t i = 0; i < COLOAD_COUNT(now); i++)
-        now[i] = coload_ir_get(b, state[i]);
+static void clear_tile(ir_builder *b, variant how, ir_value *const *parameters, ir_value *tile) {
+    ir_access sums[IR_MAX_ELEMENTS];
+    for (uint32_t i = 0, count = find_sums(b, how, parameters[SUMS], tile, sums); i < count; i++)
+        coload_ir_store(b, &sums[i], (ir_value *[]){coload_ir_const(b, 32, 0)});
+}
+
+static void multiply_tile(ir_builder *b, variant how, ir_value *const *parameters, ir_value *tile) {
+    ir_matrix product = describe(how);
     ir_value *operands[A_REGISTERS + 2 * IR_MAX_ELEMENTS + 1], *results[IR_MAX_ELEMENTS];
-    memcpy((void *)operands, (const void *)now, A_REGISTERS * sizeof(ir_value *));
-    stored_matrix in_memory = decode(b, how, IR_AXIS_N, how.b_transposed, now[DESCRIPTOR]);
-    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B],
-                  soft_mulk(b, now[TILE], COLUMNS << how.takes_two << IR_AXIS_N), operands + A_REGISTERS);
+    memcpy((void *)operands, (const void *)parameters, A_REGISTERS * sizeof(ir_value *));
+    stored_matrix in_memory = decode(b, how, IR_AXIS_N, how.b_transposed, parameters[DESCRIPTOR]);
+    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B], soft_mulk(b, tile, COLUMNS << how.takes_two << IR_AXIS_N),
+                  operands + A_REGISTERS);
 
     ir_value **addends = operands + A_REGISTERS + coload_ir_register_count(&product.of[IR_MATRIX_B]);
-    uint32_t count = coload_ir_register_count(&product.of[IR_MATRIX_D]);
     ir_access sums[IR_MAX_ELEMENTS];
-    for (uint32_t i = 0; i < count; i++) {
-        ir_value *tile = soft_add(b, now[SUMS], soft_mulk(b, now[TILE], 4 * (uint64_t)count));
-        sums[i] = (ir_access){IR_LOCAL, tile, 4 * (int64_t)i, .width = 32, .count = 1};
+    uint32_t count = find_sums(b, how, parameters[SUMS], tile, sums);
+    for (uint32_t i = 0; i < count; i++)
         coload_ir_load(b, &sums[i], &addends[i]);
-        addends[i] = soft_and(b, addends[i], now[KEEPS_SUMS]);
-    }
-    addends[count] = now[METADATA];
+    addends[count] = parameters[METADATA];
     coload_ir_multiply(b, &product, operands, results);
     for (uint32_t i = 0; i < count; i++) {
         if (how.types[IR_MATRIX_D] == PTX_F32)
             results[i] = coload_ir_canonical(b, results[i], PTX_NAN_32);
         coload_ir_store(b, &sums[i], &results[i]);
     }
-    ir_value *next = soft_addk(b, now[TILE], 1);
-    coload_ir_set(b, state[TILE], next);
+}
+
+static void for_each_tile(ir_builder *b, variant how, const ir_reg *parameters,
+                          void (*step)(ir_builder *, variant, ir_value *const *, ir_value *)) {
+    ir_reg tile;
+    ir_block *loop = coload_ptx_begin_loop(b, (ir_value *[]){coload_ir_const(b, 32, 0)}, 1, &tile);
+    ir_value *now[PARAMETERS];
+    for (size_t i = 0; i < PARAMETERS; i++)
+        now[i] = coload_ir_get(b, parameters[i]);
+    step(b, how, now, coload_ir_get(b, tile));
+    ir_value *next = soft_addk(b, coload_ir_get(b, tile), 1);
+    coload_ir_set(b, tile, next);
     coload_ptx_branch_if(b, loop, soft_ultk(b, next, how.tiles >> how.takes_two));
+}
+
+static void build_product(ir_builder *b, uint64_t bits, ir_value *const *parameters, ir_value **out_results) {
+    (void)out_results;
+    b->function->takes_whole_wave = true;
+    variant how = {.bits = bits};
+    ir_reg held[PARAMETERS];
+    for (size_t i = 0; i < PARAMETERS; i++)
+        held[i] = coload_ir_hold(b, i == DESCRIPTOR || i == SUMS ? uniform(b, parameters[i]) : parameters[i]);
+    ir_block *ready = coload_ir_block(b->function);
+    coload_ptx_branch_if(b, ready, soft_nek(b, uniform(b, parameters[KEEPS_SUMS]), 0));
+    for_each_tile(b, how, held, clear_tile);
+    coload_ir_jump(b, ready);
+    b->block = ready;
+    for_each_tile(b, how, held, multiply_tile);
 }
 
 /* ---- The instructions ---- */

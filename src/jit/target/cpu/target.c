@@ -27,6 +27,7 @@ static const ir_pass *const passes[] = {
     &coload_pass_check,
     &coload_pass_local,
     &coload_pass_simplify,
+    &coload_pass_ranges,
     &coload_pass_nans,
 
     &coload_pass_analyze,

@@ -36,6 +36,7 @@ typedef struct instruction_set {
     bool has_mask_registers;
     unsigned least_masked_size; /* of the items that one access can pick by a mask, in bytes; 0 if none can */
     bool has_gathers, has_scatters;
+    bool shuffles_delay_fmas; /* they share a port */
     bool has_static_rounding; /* an instruction can name its own */
     bool has_nan_rule;        /* arithmetic gives the NaNs of ops.def */
     bool can_flush;           /* it has a mode that flushes subnormals after rounding, as GPUs do */

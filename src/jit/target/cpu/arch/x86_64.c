@@ -148,6 +148,7 @@ const instruction_set coload_avx512 = {
     .has_mask_registers = true,
     .least_masked_size = 1,
     .has_scatters = true,
+    .shuffles_delay_fmas = true,
     .has_static_rounding = true,
     .permute = permute_avx512,
     .permute_reach = 32,

@@ -26,7 +26,7 @@ typedef struct packed_factor {
     bool is_hoisted;      /* out of a loop, in which nothing else may then use the memory */
     unsigned loaded_bits; /* the lowest of the index, which one load covers */
     unsigned bits;
-    uint8_t labels[MAX_INDEX_BITS];
+    uint8_t labels[MAX_INDEX_BITS + 1];
 } packed_factor;
 
 /* The sums have an index too: a lane's number, and above it an element's. */
@@ -39,6 +39,10 @@ typedef struct product {
 
 static uint8_t label_of(uint32_t position_bit) {
     return position_bit ? (uint8_t)__builtin_ctz(position_bit) : UNUSED_LABEL;
+}
+
+static bool is_along_k(uint8_t label) {
+    return label / 8 == IR_AXIS_K / 8;
 }
 
 static uint32_t position_of(const product *p, unsigned bit) {
@@ -89,7 +93,7 @@ static unsigned choose_order(const product *p, const labelled *data, uint8_t *ou
             used = count;
             continue;
         }
-        while (spare < data->bits && data->labels[spare] / 8 != IR_AXIS_K / 8)
+        while (spare < data->bits && !is_along_k(data->labels[spare]))
             spare++;
         if (spare < data->bits)
             out_labels[count++] = data->labels[spare++];
@@ -118,6 +122,20 @@ static const ir_loop *loop_around(const emitter *e, const product *p, const pack
     return loop;
 }
 
+/* x86 can double the even or the odd floats as it loads them, while any other shuffle takes an FMA's turn. So
+ * where a load holds four k for four lanes that want the same, two loads hold two each, twice. */
+static bool is_doubled(const emitter *e, const packed_factor *factor) {
+    return e->isa->shuffles_delay_fmas && factor->loaded_bits > 2 && is_along_k(factor->labels[0]) &&
+           is_along_k(factor->labels[1]);
+}
+
+static void store_doubled(const emitter *e, LLVMValueRef place, LLVMValueRef floats, unsigned half) {
+    uint64_t sources[COLOAD_MAX_LANES];
+    for (unsigned i = 0; i < coload_emit_length(floats); i++)
+        sources[i] = i / 4 * 4 + 2 * half + i % 2;
+    coload_emit_store_to(e, place, coload_emit_permute(e, floats, sources, coload_emit_length(floats)));
+}
+
 static void pack(emitter *e, const product *p, packed_factor *factor) {
     LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
     const ir_loop *loop = loop_around(e, p, factor);
@@ -131,7 +149,12 @@ static void pack(emitter *e, const product *p, packed_factor *factor) {
     coload_emit_arrange(e, &data, order, factor->loaded_bits);
     factor->bits = data.bits;
     memcpy(factor->labels, data.labels, data.bits);
-    LLVMTypeRef type = LLVMArrayType2(coload_emit_float_type(e, 32), 1U << data.bits);
+    bool doubles = is_doubled(e, factor);
+    if (doubles) {
+        factor->labels[factor->bits++] = factor->labels[1];
+        factor->labels[1] = COPY_LABEL + 1;
+    }
+    LLVMTypeRef type = LLVMArrayType2(coload_emit_float_type(e, 32), 1U << factor->bits);
     factor->is_hoisted = loop != NULL;
     factor->memory =
         loop ? LLVMBuildAlloca(e->prologue, type, "packed") : coload_emit_variable(e, type, "packed");
@@ -145,8 +168,12 @@ static void pack(emitter *e, const product *p, packed_factor *factor) {
             continue;
         LLVMValueRef part =
             coload_emit_slice(e, data.registers[first >> data.within], first % (1U << data.within), length);
-        coload_emit_store_to(e, coload_emit_offset(e, factor->memory, 4 * (int64_t)first),
-                             widen(e, (ir_format)p->how->of[factor->which].format, part));
+        part = widen(e, (ir_format)p->how->of[factor->which].format, part);
+        LLVMValueRef place = coload_emit_offset(e, factor->memory, 4 * (int64_t)first);
+        for (unsigned half = 0; doubles && half < 2; half++)
+            store_doubled(e, coload_emit_offset(e, place, (int64_t)half * 4 << data.bits), part, half);
+        if (!doubles)
+            coload_emit_store_to(e, place, part);
     }
     if (loop)
         LLVMPositionBuilderAtEnd(e->builder, here);
@@ -284,7 +311,7 @@ static void build_tile(const emitter *e, const product *p, unsigned tile, unsign
 
 /* It takes a place in each packed factor and the tile's sums, and returns those. */
 static LLVMValueRef tile_function(const emitter *e, const product *p, unsigned tile, unsigned size) {
-    char name[32 + 2 * MAX_INDEX_BITS], *end = name;
+    char name[32 + 2 * sizeof p->factors[0]->labels], *end = name;
     end += sprintf(name, "tile%u_", (unsigned)p->factors[0]->product);
     for (unsigned side = 0; side < 2; side++)
         for (unsigned bit = 0; bit < p->factors[side]->bits; bit++)

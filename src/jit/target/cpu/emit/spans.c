@@ -303,8 +303,45 @@ static LLVMValueRef join_structs(const emitter *e, const transfer *t, const span
     return coload_emit_concat(e, registers, count);
 }
 
+static void unpack(const emitter *e, const transfer *t, unsigned lanes, LLVMValueRef data,
+                   LLVMValueRef *out_items) {
+    if (coload_emit_shuffles_structs(e, t) && lanes >= STRUCTS_AT_ONCE) {
+        split_structs(e, t, &(span){.lanes = lanes}, data, out_items);
+        return;
+    }
+    for (unsigned i = 0; i < t->count; i++) {
+        uint64_t sources[COLOAD_MAX_LANES];
+        for (unsigned lane = 0; lane < lanes; lane++)
+            sources[lane] = lane * t->count + i;
+        out_items[i] = coload_emit_permute(e, data, sources, lanes);
+    }
+}
+
+void coload_emit_unpack(const emitter *e, transfer *t, LLVMValueRef data) {
+    unpack(e, t, e->lanes, data, t->items);
+}
+
+/* Where each lane has a whole small register, as in the padded rows of a tile, the rest is best not read. */
+static bool is_of_wide_structs(const transfer *t, const patterned *p, const span *s) {
+    return s->has_gaps && !t->is_packed && t->count * t->item_size * 8 == LEAST_VECTOR_BITS &&
+           (!t->mask || is_surely_mapped(t, p, s));
+}
+
+static void load_wide_structs(const emitter *e, const transfer *t, const patterned *p, const span *s,
+                              LLVMValueRef address, LLVMValueRef *out_items) {
+    LLVMValueRef structs[MAX_SPAN_LANES];
+    for (unsigned lane = 0; lane < s->lanes; lane++)
+        structs[lane] = coload_emit_load_from(e, transfer_type(e, t, t->count),
+                                              piece_address(e, t, address, place_in(s, t, p, lane)));
+    unpack(e, t, s->lanes, coload_emit_concat(e, structs, s->lanes), out_items);
+}
+
 static void load_span(const emitter *e, const transfer *t, const patterned *p, const span *s,
                       LLVMValueRef address, LLVMValueRef *out_items) {
+    if (is_of_wide_structs(t, p, s)) {
+        load_wide_structs(e, t, p, s, address, out_items);
+        return;
+    }
     LLVMValueRef data = load_data(e, t, p, s, address);
     if (t->is_packed) {
         uint64_t sources[MAX_LENGTH];
@@ -322,19 +359,6 @@ static void load_span(const emitter *e, const transfer *t, const patterned *p, c
         for (unsigned lane = 0; lane < s->lanes; lane++)
             sources[lane] = place_in(s, t, p, lane) + i;
         out_items[i] = coload_emit_permute(e, data, sources, s->lanes);
-    }
-}
-
-void coload_emit_unpack(const emitter *e, transfer *t, LLVMValueRef data) {
-    if (coload_emit_shuffles_structs(e, t)) {
-        split_structs(e, t, &(span){.lanes = e->lanes}, data, t->items);
-        return;
-    }
-    for (unsigned i = 0; i < t->count; i++) {
-        uint64_t sources[COLOAD_MAX_LANES];
-        for (unsigned lane = 0; lane < e->lanes; lane++)
-            sources[lane] = lane * t->count + i;
-        t->items[i] = coload_emit_permute(e, data, sources, e->lanes);
     }
 }
 
