@@ -1,2 +1,2 @@
-coload_layer(coload_jit_llvm session.c)
+coload_layer(coload_jit_llvm demote.c session.c)
 target_link_libraries(coload_jit_llvm PUBLIC coload_base coload_llvm)

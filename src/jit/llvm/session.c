@@ -108,7 +108,7 @@ static void dump_module(const llvm_session *s, const char *stage) {
     LLVMDisposeMessage(text);
 }
 
-static coload_status optimize(const llvm_session *s, const char *passes) {
+coload_status coload_llvm_optimize(const llvm_session *s, const char *passes) {
     char *message = NULL;
     if (LLVMVerifyModule(s->module, LLVMReturnStatusAction, &message)) {
         dump_module(s, "invalid LLVM IR");
@@ -148,8 +148,7 @@ static void dump_assembly(llvm_session *s) {
     LLVMDisposeModule(copy);
 }
 
-coload_status coload_llvm_generate(llvm_session *s, const char *passes, LLVMCodeGenFileType type) {
-    COLOAD_TRY(optimize(s, passes));
+coload_status coload_llvm_generate(llvm_session *s, LLVMCodeGenFileType type) {
     if (s->dump)
         dump_assembly(s);
     return generate(s, s->module, type, &s->file);

@@ -32,7 +32,9 @@ typedef struct llvm_session {
 coload_status coload_llvm_open(llvm_session *s, const llvm_machine *machine);
 void coload_llvm_close(llvm_session *s);
 
-/* Verifies the module, runs a pipeline of LLVM's passes, and sets `file`. */
-coload_status coload_llvm_generate(llvm_session *s, const char *passes, LLVMCodeGenFileType type);
+/* Verifies the module, and runs a pipeline of LLVM's passes. */
+coload_status coload_llvm_optimize(const llvm_session *s, const char *passes);
+/* Sets `file`. */
+coload_status coload_llvm_generate(llvm_session *s, LLVMCodeGenFileType type);
 
 #endif

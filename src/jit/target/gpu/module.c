@@ -211,7 +211,8 @@ static coload_status translate(void *context) {
 
     char passes[2 * sizeof optimizations];
     snprintf(passes, sizeof passes, "%s%s", optimizations, e->vendor->last_passes);
-    COLOAD_TRY(coload_llvm_generate(&e->session, passes, e->vendor->file_type));
+    COLOAD_TRY(coload_llvm_optimize(&e->session, passes));
+    COLOAD_TRY(coload_llvm_generate(&e->session, e->vendor->file_type));
     t->code = e->vendor->package(e, (coload_bytes){(const uint8_t *)LLVMGetBufferStart(e->session.file),
                                                    LLVMGetBufferSize(e->session.file)});
     return COLOAD_OK;

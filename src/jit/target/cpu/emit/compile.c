@@ -1,4 +1,5 @@
 /* From a planned program to machine code for this processor. */
+#include "jit/llvm/demote.h"
 #include "jit/target/cpu/emit/emit.h"
 #include "jit/target/cpu/emit/link.h"
 
@@ -7,6 +8,13 @@
 
 static coload_status emit_program(void *e) {
     coload_emit_program(e);
+    return COLOAD_OK;
+}
+
+static coload_status demote_far_values(void *context) {
+    const emitter *e = context;
+    for (LLVMValueRef function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function))
+        coload_llvm_demote(e->program->arena, e->builder, function);
     return COLOAD_OK;
 }
 
@@ -31,13 +39,12 @@ static coload_status compile(llvm_session *session, emitter *e, const coload_com
     e->module = session->module;
     e->builder = LLVMCreateBuilderInContext(e->context);
     e->prologue = LLVMCreateBuilderInContext(e->context);
-    coload_status status = coload_guard(e->program->arena, emit_program, e);
-    LLVMDisposeBuilder(e->builder);
-    LLVMDisposeBuilder(e->prologue);
-    COLOAD_TRY(status);
+    COLOAD_TRY(coload_guard(e->program->arena, emit_program, e));
     if ((*out_product = recall(session, e, job)))
         return COLOAD_OK;
-    COLOAD_TRY(coload_llvm_generate(session, PASSES, LLVMObjectFile));
+    COLOAD_TRY(coload_llvm_optimize(session, PASSES));
+    COLOAD_TRY(coload_guard(e->program->arena, demote_far_values, e));
+    COLOAD_TRY(coload_llvm_generate(session, LLVMObjectFile));
     return coload_emit_link(e->isa, (const uint8_t *)LLVMGetBufferStart(session->file), COLOAD_ENTRY_NAME,
                             out_product);
 }
@@ -50,6 +57,8 @@ coload_status coload_emit_code(ir_program *program, const coload_compile_job *jo
                  .lanes = program->wave_size};
     llvm_session session = {.dump = job->dump};
     coload_status status = compile(&session, &e, job, out_product);
+    LLVMDisposeBuilder(e.builder);
+    LLVMDisposeBuilder(e.prologue);
     coload_llvm_close(&session);
     COLOAD_TRY(status);
     coload_plan_describe(program, (coload_code *)(*out_product)->bytes);
