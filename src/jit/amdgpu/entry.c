@@ -24,7 +24,7 @@ enum {
     DYNAMIC_STACK_SIZE = 128 * 1024,
     LEAF_FRAME_SIZE = 4096, /* a function that calls none uses the stack without moving its pointer */
     MAX_PRIVATE_SIZE = 4 << 20,
-    CACHE_LINE = 64,
+    CPU_CACHE_LINE = 64,
 };
 
 static uint32_t field(const amd_frame *frame, unsigned offset, unsigned first_bit, unsigned bits) {
@@ -48,7 +48,7 @@ static void size_private_memory(amd_frame *frame) {
         /* With a scratch buffer, the pointer counts the bytes of the whole wave. */
         frame->stack_limit = (size + stack) * (has(frame, SCRATCH_BUFFER) ? frame->program->wave_size : 1);
         /* The odd line keeps the lanes out of each other's cache sets. */
-        size = (uint32_t)coload_align_up(2 * size + stack + LEAF_FRAME_SIZE, CACHE_LINE) | CACHE_LINE;
+        size = (uint32_t)coload_align_up(2 * size + stack + LEAF_FRAME_SIZE, CPU_CACHE_LINE) | CPU_CACHE_LINE;
     }
     frame->program->local_size = (uint32_t)coload_align_up(size, 16);
 }

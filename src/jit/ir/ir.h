@@ -146,6 +146,9 @@ typedef enum ir_flag {
     IR_ANY_LANES = IR_NO_WAIT | IR_CONVERGED,
     IR_IN_QUADS = 1 << 8, /* an access in which the items of lanes 4n to 4n + 3 adjoin, if all are active */
     IR_COPIES = 1 << 9,   /* a load whose items go to one store alone, and that store */
+    /* A load whose address each round of its loop moves alike in all lanes, over memory that stays as it is.
+     */
+    IR_WALKS = 1 << 10,
 } ir_flag;
 
 enum {
@@ -215,7 +218,9 @@ typedef enum ir_form {
 /* What a helper does, if a target may have better code for that than the helper's own. */
 typedef enum ir_idiom {
     IR_NO_IDIOM,
-    /* The product numbered `variant`: dense, of floats of 16 or 32 bits, and summed in 32 in one layout. */
+    /* The product numbered `variant`: dense, and summed in 32 bits in one layout. Its factors are floats of
+     * 16 or 32 bits, or else integers of 8 whose lowest bit of k is that of their index. It does not
+     * saturate. */
     IR_MULTIPLIES,
     IR_TRANSPOSES, /* 8 by 8 halves, which lie in a wave of 32 row by row */
 } ir_idiom;

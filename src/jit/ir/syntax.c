@@ -25,8 +25,9 @@ const ir_field coload_ir_fields[] = {
     {0},
 };
 
-static const char *const flags[] = {"flushes",    "bfloat",    "approximate", "in_turns", "nan_seen",
-                                    "unchanging", "converged", "no_wait",     "in_quads", "copies"};
+static const char *const flags[] = {"flushes",  "bfloat",     "approximate", "in_turns",
+                                    "nan_seen", "unchanging", "converged",   "no_wait",
+                                    "in_quads", "copies",     "walks"};
 static const char *const forms[] = {"", "structured", "ssa"};
 static const char *const fragments[IR_FRAGMENTS] = {"d", "a", "b", "c", "places"};
 static const char *const sources[IR_FROM_PRINTF_BUFFER + 1] = {

@@ -30,7 +30,7 @@ static unsigned flags_allowed(const ir_value *value) {
     case IR_FSIN:
     case IR_FCOS: return flags | IR_IN_TURNS;
     case IR_BARRIER: return IR_CONVERGED;
-    case IR_LOAD: return IR_UNCHANGING | IR_IN_QUADS | IR_COPIES;
+    case IR_LOAD: return IR_UNCHANGING | IR_IN_QUADS | IR_COPIES | IR_WALKS;
     case IR_STORE: return IR_IN_QUADS | IR_COPIES;
     case IR_ATOMIC: return value->atomic == IR_ATOMIC_FADD ? IR_FLUSHES : 0;
     default: return flags;

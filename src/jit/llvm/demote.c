@@ -1,5 +1,5 @@
-/* LLVM's register allocator spends time on each value for each block that it lives through, which is quadratic
- * in a long kernel. It would spill such values in the end, so they are put in memory beforehand. */
+/* LLVM's register allocator spends time on each value for each block that it lives through, which is
+ * quadratic in a long kernel. It would spill such values in the end, so they are put in memory beforehand. */
 #include "jit/llvm/demote.h"
 
 #include "base/map.h"
@@ -50,11 +50,12 @@ static LLVMValueRef slot_of(demoter *d, LLVMValueRef value) {
     return slot;
 }
 
-/* The load is volatile, or LLVM would merge it with an earlier one. A phi may name a block twice, and then with
- * one value, so its operands stay. */
+/* The load is volatile, or LLVM would merge it with an earlier one. A phi may name a block twice, and then
+ * with one value, so its operands stay. */
 static void reload_operands(demoter *d, const LLVMBasicBlockRef *block, LLVMValueRef user) {
     for (unsigned i = 0; !LLVMIsAPHINode(user) && i < (unsigned)LLVMGetNumOperands(user); i++) {
-        LLVMValueRef value = LLVMGetOperand(user, i), slot = is_far(d, value, block) ? slot_of(d, value) : NULL;
+        LLVMValueRef value = LLVMGetOperand(user, i),
+                     slot = is_far(d, value, block) ? slot_of(d, value) : NULL;
         if (!slot)
             continue;
         LLVMPositionBuilderBefore(d->builder, user);

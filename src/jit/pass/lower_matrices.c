@@ -89,13 +89,19 @@ static bool is_dense(const ir_matrix *how) {
 }
 
 static bool is_plain_factor(const ir_fragment *factor) {
-    return factor->format == IR_F32 || factor->format == IR_F16 || factor->format == IR_BF16;
+    return factor->format >= IR_F32 && factor->format <= IR_BF16;
+}
+
+static bool has_bytes_in_pairs(const ir_fragment *factor) {
+    return factor->format >= IR_SIGNED && factor->width == 8 &&
+           coload_ir_layout(factor->layout).element[0] == 1U << IR_AXIS_K;
 }
 
 static bool is_idiom(const ir_matrix *how) {
-    const ir_fragment *d = &how->of[IR_MATRIX_D];
-    return is_dense(how) && d->format == IR_F32 && memcmp(d, &how->of[IR_MATRIX_C], sizeof *d) == 0 &&
-           is_plain_factor(&how->of[IR_MATRIX_A]) && is_plain_factor(&how->of[IR_MATRIX_B]);
+    const ir_fragment *d = &how->of[IR_MATRIX_D], *a = &how->of[IR_MATRIX_A], *b = &how->of[IR_MATRIX_B];
+    bool suits = d->format == IR_F32 ? is_plain_factor(a) && is_plain_factor(b)
+                                     : has_bytes_in_pairs(a) && has_bytes_in_pairs(b) && !how->saturates;
+    return suits && is_dense(how) && memcmp(d, &how->of[IR_MATRIX_C], sizeof *d) == 0;
 }
 
 static void multiply_as_idiom(ir_builder *b, product *p) {

@@ -1,5 +1,6 @@
 /* Front ends correct the bits of each NaN, and flush each operand. Only we know which of those fixes anything
  * can see, so LLVM cannot drop the others. */
+#include "jit/ir/matrix.h"
 #include "jit/pass/passes.h"
 #include "jit/pass/worklist.h"
 
@@ -86,7 +87,9 @@ static bool passes_on(const ir_value *value) {
 
 /* Those of its operands that may tell a filter's work, which come first. A product's sums are the last. */
 static uint32_t count_telling(const ir_value *value, ir_op filter) {
-    bool multiplies = value->op == IR_CALL && value->callee->idiom == IR_MULTIPLIES && filter == IR_CANONICAL;
+    bool multiplies =
+        value->op == IR_CALL && value->callee->idiom == IR_MULTIPLIES && filter == IR_CANONICAL &&
+        value->callee->program->matrices[value->callee->variant].of[IR_MATRIX_D].format == IR_F32;
     return value->operand_count - (multiplies ? value->callee->result_count : 0);
 }
 

@@ -33,9 +33,9 @@ static uint64_t fill(uint64_t bits) {
 
 /* The operation that does the same, if signs cannot matter. */
 static ir_op without_sign(const ir_value *value, range x, range y) {
-    static const ir_op twins[IR_TRUNC + 1] = {
-        [IR_SDIV] = IR_UDIV, [IR_SREM] = IR_UREM, [IR_SMIN] = IR_UMIN, [IR_SMAX] = IR_UMAX,
-        [IR_ASHR] = IR_LSHR, [IR_SLT] = IR_ULT,   [IR_SLE] = IR_ULE,   [IR_SEXT] = IR_ZEXT};
+    static const ir_op twins[IR_TRUNC + 1] = {[IR_SDIV] = IR_UDIV, [IR_SREM] = IR_UREM, [IR_SMIN] = IR_UMIN,
+                                              [IR_SMAX] = IR_UMAX, [IR_ASHR] = IR_LSHR, [IR_SLT] = IR_ULT,
+                                              [IR_SLE] = IR_ULE,   [IR_SEXT] = IR_ZEXT};
     unsigned width = value->operands[0]->width;
     return twins[value->op] && is_natural(x, width) && is_natural(y, width) ? twins[value->op] : value->op;
 }
@@ -66,7 +66,8 @@ static range range_of_result(ir_op op, unsigned width, range x, range y) {
     case IR_SHL:
         return y.most < width ? product(x, (range){UINT64_C(1) << y.least, UINT64_C(1) << y.most}, width)
                               : whole(width);
-    case IR_LSHR: return (range){y.most < width ? x.least >> y.most : 0, y.least < width ? x.most >> y.least : 0};
+    case IR_LSHR:
+        return (range){y.most < width ? x.least >> y.most : 0, y.least < width ? x.most >> y.least : 0};
     case IR_UDIV: return y.least ? (range){x.least / y.most, x.most / y.least} : whole(width);
     case IR_UREM: return y.least ? (range){0, COLOAD_MIN(x.most, y.most - 1)} : whole(width);
     case IR_UMIN: return (range){COLOAD_MIN(x.least, y.least), COLOAD_MIN(x.most, y.most)};
@@ -120,8 +121,8 @@ static ir_value *narrow(ir_builder *b, range *ranges, ir_value *value) {
     ir_op op = without_sign(value, x, y);
     range own = range_of_result(op, value->width, x, y);
     if (value->operand_count < 3 && x.least == x.most && y.least == y.most)
-        own.least = own.most =
-            coload_ir_fold(op, value->operands[0]->width, x.least, y.least, 0) & coload_low_bits(value->width);
+        own.least = own.most = coload_ir_fold(op, value->operands[0]->width, x.least, y.least, 0) &
+                               coload_low_bits(value->width);
     ranges[value->id] = own;
     if (coload_ir_is(op, IR_DIVIDES))
         value->op = op;
@@ -187,7 +188,8 @@ static void visit(ir_builder *b, range *ranges, ir_block *block) {
     for (uint32_t i = 0; i < block->predecessor_count - coload_ir_is_header(block); i++)
         block->mark |= is_taken(ranges, block->predecessors[i], block);
     for (ir_value *phi = block->first; block->mark && phi->op == IR_PHI; phi = phi->next)
-        ranges[phi->id] = coload_ir_is_header(block) ? range_of_counter(ranges, phi) : range_of_join(b, ranges, phi);
+        ranges[phi->id] =
+            coload_ir_is_header(block) ? range_of_counter(ranges, phi) : range_of_join(b, ranges, phi);
     for (ir_value *value = coload_ir_take_values(block), *next; value; value = next) {
         next = value->next;
         if (!block->mark && next)

@@ -164,8 +164,8 @@ static void multiply_tile(ir_builder *b, variant how, ir_value *const *parameter
     ir_value *operands[A_REGISTERS + 2 * IR_MAX_ELEMENTS + 1], *results[IR_MAX_ELEMENTS];
     memcpy((void *)operands, (const void *)parameters, A_REGISTERS * sizeof(ir_value *));
     stored_matrix in_memory = decode(b, how, IR_AXIS_N, how.b_transposed, parameters[DESCRIPTOR]);
-    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B], soft_mulk(b, tile, COLUMNS << how.takes_two << IR_AXIS_N),
-                  operands + A_REGISTERS);
+    load_fragment(b, &in_memory, &product.of[IR_MATRIX_B],
+                  soft_mulk(b, tile, COLUMNS << how.takes_two << IR_AXIS_N), operands + A_REGISTERS);
 
     ir_value **addends = operands + A_REGISTERS + coload_ir_register_count(&product.of[IR_MATRIX_B]);
     ir_access sums[IR_MAX_ELEMENTS];

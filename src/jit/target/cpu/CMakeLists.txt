@@ -43,6 +43,7 @@ target_sources(coload_jit_target PRIVATE
     emit/texture.c
     emit/transpose.c
     emit/value.c
+    emit/walk.c
     emit/watch.c
     emit/wave.c
     flow.c
@@ -56,5 +57,6 @@ target_sources(coload_jit_target PRIVATE
     target.c
     verify_shapes.c
     waits.c
+    walks.c
     warpgroups.c
 )

@@ -12,6 +12,7 @@ enum {
     CPU_GUESSED_GROUP = 16, /* the most lanes for which a guess must hold */
     CPU_QUAD = 4,           /* and the fewest */
     CPU_NO_GUESS = INT32_MIN,
+    CPU_CACHE_LINE = 64,
 };
 
 /* How a value differs from lane to lane. The wave falls into equal groups of adjacent lanes, and
@@ -76,7 +77,7 @@ extern const ir_pass
 extern const ir_pass
     coload_pass_analyze; /* finds shapes and flow; the passes below need it, and keep it true */
 extern const ir_pass coload_pass_split, coload_pass_merge, coload_pass_assume, coload_pass_advance,
-    coload_pass_copies;
+    coload_pass_copies, coload_pass_walks;
 extern const ir_pass coload_pass_verify_shapes; /* tests each shape at run time, for COLOAD_VERIFY=2 */
 extern const ir_pass
     coload_pass_waits; /* finds where a wave may be split, and whether waves wait for each other */

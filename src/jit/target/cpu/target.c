@@ -37,6 +37,7 @@ static const ir_pass *const passes[] = {
     &coload_pass_advance,
     &coload_pass_verify_shapes,
     &coload_pass_copies,
+    &coload_pass_walks,
     &coload_pass_waits,
     NULL,
 };

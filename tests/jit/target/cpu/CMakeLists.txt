@@ -15,3 +15,9 @@ foreach(suite gathers shapes)
         PROBE=$<TARGET_FILE:shape_probe> LIBRARY=$<TARGET_SONAME_FILE:coload>
         ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
 endforeach()
+
+if(COLOAD_PYTHON AND NOT COLOAD_SANITIZE)
+    coload_test(jit.target.cpu.walking ${CMAKE_COMMAND} -E env
+        PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests
+        ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_walks.py)
+endif()

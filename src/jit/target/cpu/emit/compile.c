@@ -13,7 +13,8 @@ static coload_status emit_program(void *e) {
 
 static coload_status demote_far_values(void *context) {
     const emitter *e = context;
-    for (LLVMValueRef function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function))
+    for (LLVMValueRef function = LLVMGetFirstFunction(e->module); function;
+         function = LLVMGetNextFunction(function))
         coload_llvm_demote(e->program->arena, e->builder, function);
     return COLOAD_OK;
 }

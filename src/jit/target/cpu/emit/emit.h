@@ -88,6 +88,9 @@ LLVMValueRef coload_emit_declare(const emitter *e, const char *name, LLVMTypeRef
 LLVMValueRef coload_emit_invoke(const emitter *e, LLVMValueRef function, LLVMValueRef *arguments,
                                 unsigned count);
 
+/* Moves the builder to the end of the loop's preheader, for straight code. Returns where to go back to. */
+LLVMBasicBlockRef coload_emit_before_loop(const emitter *e, const ir_loop *loop);
+
 /* Keeps only the lanes of `alive`, and leaves the block if no active one is among them. */
 void coload_emit_keep(emitter *e, LLVMValueRef alive);
 

@@ -106,6 +106,12 @@ static void branch(emitter *e, const ir_value *condition) {
     }
 }
 
+LLVMBasicBlockRef coload_emit_before_loop(const emitter *e, const ir_loop *loop) {
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
+    LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(e->blocks[loop->preheader->id].end));
+    return here;
+}
+
 /* ---- Lanes that leave ---- */
 
 static void leave_function(emitter *e, LLVMValueRef lanes) {

@@ -3,7 +3,10 @@
  * The sums stay as the wave's registers have them. Each factor is first *packed*: widened to floats and
  * stored in such an order that, for one register of sums and one k, what it needs is a load and at most a
  * shuffle within 128 bits. A block's products share their packed factors. The sums then go through one small
- * function, a *tile* of registers at a time. Each takes its products in the order of k, as in the helper. */
+ * function, a *tile* of registers at a time. Each takes its products in the order of k, as in the helper.
+ *
+ * Two bytes along k count as one element, and widen to two integers of 16 bits in a float's place. */
+#include "jit/soft/formats.h"
 #include "jit/target/cpu/emit/transpose.h"
 
 #include <stdio.h>
@@ -34,6 +37,7 @@ typedef struct product {
     const ir_matrix *how;
     ir_layout sums;
     unsigned lane_bits, vector_bits, bits;
+    unsigned in_pairs; /* 1 for bytes, else 0 */
     packed_factor *factors[2];
 } product;
 
@@ -60,7 +64,7 @@ static const ir_value *transposed_operand(const ir_value *value) {
 static void label_factor(emitter *e, const product *p, const packed_factor *factor, labelled *out) {
     const ir_fragment *fragment = &p->how->of[factor->which];
     ir_layout layout = coload_ir_layout(fragment->layout);
-    unsigned count = coload_ir_register_count(fragment), in_word = fragment->width == 16;
+    unsigned count = coload_ir_register_count(fragment), in_word = fragment->width < 32;
     bool is_transposed = in_word && !coload_emit_may_be_split(e);
     for (unsigned i = 0; i < count; i++)
         is_transposed = is_transposed && transposed_operand(factor->operands[i]);
@@ -69,13 +73,13 @@ static void label_factor(emitter *e, const product *p, const packed_factor *fact
         vectors[i] = coload_emit_vector(e, is_transposed ? transposed_operand(factor->operands[i])
                                                          : factor->operands[i]);
     coload_emit_fill_lanes(e, vectors, count);
-    coload_emit_cut(e, vectors, count, fragment->width, out);
+    coload_emit_cut(e, vectors, count, 32 >> in_word, out);
     for (unsigned bit = 0; bit < out->bits; bit++) {
         unsigned lane_bit = bit - in_word;
         uint8_t *label =
             &out->labels[is_transposed && lane_bit + 1 <= p->lane_bits ? transposed_bit(bit) : bit];
         if (bit < in_word || lane_bit >= p->lane_bits)
-            *label = label_of(layout.element[bit < in_word ? 0 : bit - p->lane_bits]);
+            *label = label_of(layout.element[p->in_pairs + (bit < in_word ? 0 : bit - p->lane_bits)]);
         else
             *label = layout.copies >> lane_bit & 1 ? (uint8_t)(COPY_LABEL + lane_bit)
                                                    : label_of(layout.lane[lane_bit]);
@@ -101,6 +105,12 @@ static unsigned choose_order(const product *p, const labelled *data, uint8_t *ou
     return used;
 }
 
+/* The same bits, as integers of another width. */
+static LLVMValueRef recut(const emitter *e, LLVMValueRef x, unsigned width) {
+    unsigned length = coload_emit_length(x) * coload_emit_width(x) / width;
+    return LLVMBuildBitCast(e->builder, x, LLVMVectorType(coload_emit_int_type(e, width), length), "");
+}
+
 static LLVMValueRef widen(const emitter *e, ir_format format, LLVMValueRef x) {
     switch (format) {
     case IR_F16:
@@ -109,6 +119,11 @@ static LLVMValueRef widen(const emitter *e, ir_format format, LLVMValueRef x) {
     case IR_BF16:
         x = coload_emit_resize(e, x, 32, false);
         return LLVMBuildShl(e->builder, x, coload_emit_int_like(e, x, 16), "");
+    case IR_TF32:
+        return LLVMBuildAnd(e->builder, x, coload_emit_int_like(e, x, ~coload_low_bits(SOFT_TF32_UNUSED)),
+                            "");
+    case IR_SIGNED:
+    case IR_UNSIGNED: return recut(e, coload_emit_resize(e, recut(e, x, 8), 16, format == IR_SIGNED), 32);
     default: return x;
     }
 }
@@ -137,11 +152,8 @@ static void store_doubled(const emitter *e, LLVMValueRef place, LLVMValueRef flo
 }
 
 static void pack(emitter *e, const product *p, packed_factor *factor) {
-    LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
     const ir_loop *loop = loop_around(e, p, factor);
-    if (loop)
-        LLVMPositionBuilderBefore(e->builder,
-                                  LLVMGetBasicBlockTerminator(e->blocks[loop->preheader->id].end));
+    LLVMBasicBlockRef here = loop ? coload_emit_before_loop(e, loop) : NULL;
     labelled data;
     uint8_t order[MAX_INDEX_BITS];
     label_factor(e, p, factor, &data);
@@ -282,9 +294,26 @@ static LLVMValueRef fetch(const emitter *e, const product *p, unsigned side, uns
     LLVMValueRef loaded =
         coload_emit_load_from(e, LLVMVectorType(coload_emit_float_type(e, 32), length), start);
     /* Or LLVM would keep it for the next k, and spill the sums. */
-    LLVMSetVolatile(loaded, (place_in(p, factor, index, k ^ 1) ^ place_in(p, factor, index, k)) < length &&
+    LLVMSetVolatile(loaded, (place_in(p, factor, index, k ^ 1U << p->in_pairs) ^
+                             place_in(p, factor, index, k)) < length &&
                                 length == 1U << p->vector_bits);
     return coload_emit_permute(e, loaded, sources, 1U << p->vector_bits);
+}
+
+/* LLVM makes one instruction of this with VNNI, and two on other x86 processors. */
+static LLVMValueRef add_pairs(const emitter *e, const LLVMValueRef *operands) {
+    LLVMValueRef factors[2], sum = NULL;
+    for (unsigned side = 0; side < 2; side++)
+        factors[side] = coload_emit_resize(e, recut(e, operands[side], 16), 32, true);
+    LLVMValueRef products = LLVMBuildMul(e->builder, factors[0], factors[1], "");
+    for (unsigned half = 0, length = coload_emit_length(operands[2]); half < 2; half++) {
+        uint64_t sources[COLOAD_MAX_LANES];
+        for (unsigned i = 0; i < length; i++)
+            sources[i] = 2 * i + half;
+        LLVMValueRef part = coload_emit_permute(e, products, sources, length);
+        sum = sum ? LLVMBuildAdd(e->builder, sum, part, "") : part;
+    }
+    return coload_emit_as_float(e, LLVMBuildAdd(e->builder, coload_emit_as_int(e, operands[2]), sum, ""));
 }
 
 static void build_tile(const emitter *e, const product *p, unsigned tile, unsigned size) {
@@ -292,7 +321,7 @@ static void build_tile(const emitter *e, const product *p, unsigned tile, unsign
     for (unsigned i = 0; i < size; i++)
         sums[i] = LLVMGetParam(e->function, 2 + i);
     uint32_t last_k = ir_coordinate(coload_ir_layout(p->how->of[IR_MATRIX_A].layout).last, IR_AXIS_K);
-    for (unsigned k = 0; k <= last_k; k++) {
+    for (unsigned k = 0; k <= last_k; k += 1 + p->in_pairs) {
         LLVMValueRef fetched[2][MAX_TILE];
         unsigned places[2][MAX_TILE];
         for (unsigned i = 0, index = 0; i < size; i++, index = next_in(index, tile)) {
@@ -303,7 +332,7 @@ static void build_tile(const emitter *e, const product *p, unsigned tile, unsign
                 fetched[side][i] = first < i ? fetched[side][first] : fetch(e, p, side, index, k);
             }
             LLVMValueRef operands[] = {fetched[0][i], fetched[1][i], sums[i]};
-            sums[i] = coload_emit_call(e, "llvm.fma", operands, 3);
+            sums[i] = p->in_pairs ? add_pairs(e, operands) : coload_emit_call(e, "llvm.fma", operands, 3);
         }
     }
     LLVMBuildAggregateRet(e->builder, sums, size);
@@ -357,6 +386,7 @@ static void multiply_tiles(const emitter *e, const product *p, LLVMValueRef *sum
 void coload_emit_product(emitter *e, const ir_value *call, LLVMValueRef *out_results) {
     product p = {.how = &e->program->matrices[call->callee->variant]};
     p.sums = coload_ir_layout(p.how->of[IR_MATRIX_D].layout);
+    p.in_pairs = p.how->of[IR_MATRIX_A].width == 8;
     LLVMValueRef addends[IR_MAX_ELEMENTS];
     for (unsigned i = 0; i < p.sums.count; i++)
         addends[i] = coload_emit_vector(e, operands_of(e, call, IR_MATRIX_C)[i]);

@@ -10,7 +10,7 @@ static bool wants_prefetch(emitter *e, const ir_value *access) {
     for (size_t i = 0; i < COLOAD_COUNT(e->prefetched); i++) {
         const ir_value *earlier = e->prefetched[i];
         if (earlier && earlier->operands[0] == access->operands[0] &&
-            access->imm - earlier->imm + CACHE_LINE / 2 <= CACHE_LINE)
+            access->imm - earlier->imm + CPU_CACHE_LINE / 2 <= CPU_CACHE_LINE)
             return false;
     }
     e->prefetched[e->prefetch_count++ % COLOAD_COUNT(e->prefetched)] = access;
@@ -52,6 +52,18 @@ static void move(emitter *e, transfer *t) {
     coload_emit_otherwise(e, &ways);
     coload_emit_scatter(e, t);
     transfer_end_choice(e, &ways, &fast, t);
+}
+
+static void move_or_walk(emitter *e, transfer *t) {
+    if (!(t->access->flags & IR_WALKS)) {
+        move(e, t);
+        return;
+    }
+    transfer kept = *t;
+    choice ways = coload_emit_walk(e, &kept);
+    coload_emit_otherwise(e, &ways);
+    move(e, t);
+    transfer_end_choice(e, &ways, &kept, t);
 }
 
 /* A group without an active lane reads where another group does, or from the wave's own state. */
@@ -106,7 +118,7 @@ void coload_emit_load(emitter *e, const ir_value *load) {
     if (groups) {
         load_by_group(e, &t, groups, results);
     } else {
-        move(e, &t);
+        move_or_walk(e, &t);
         for (unsigned i = 0; i < transfer_vectors(&t); i++)
             results[i] = coload_emit_hold(e, &t.items[i], 1);
     }

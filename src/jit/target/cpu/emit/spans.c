@@ -388,7 +388,7 @@ static void store_span(const emitter *e, const transfer *t, const patterned *p, 
 static void prefetch_beyond(const emitter *e, const transfer *t, const span *s, LLVMValueRef address) {
     unsigned distance =
         COLOAD_MAX(PREFETCH_BYTES / (e->program->block[1] * e->program->block[2]), SHORTEST_PREFETCH);
-    for (unsigned at = 0; at < s->length * t->item_size; at += CACHE_LINE)
+    for (unsigned at = 0; at < s->length * t->item_size; at += CPU_CACHE_LINE)
         coload_emit_prefetch(e, coload_emit_offset(e, address, distance + at));
 }
 

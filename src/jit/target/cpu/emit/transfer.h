@@ -4,8 +4,6 @@
 
 #include "jit/target/cpu/emit/address.h"
 
-enum { CACHE_LINE = 64 };
-
 typedef struct transfer {
     const ir_value *access;
     bool is_store;
@@ -56,6 +54,11 @@ void coload_emit_to_fields(const emitter *e, unsigned count, const LLVMValueRef 
                            LLVMValueRef *out_fields);
 void coload_emit_to_structs(const emitter *e, unsigned count, const LLVMValueRef *fields,
                             LLVMValueRef *out_registers);
+
+/* ---- walk.c ---- */
+
+/* Starts a choice, and makes the load in its first way. */
+choice coload_emit_walk(emitter *e, transfer *t);
 
 /* ---- ordering.c ---- */
 
