@@ -1,8 +1,8 @@
 /* Usage: cpu_products FOLDER [KERNEL...]
  *
- * The time of a product of halves on each family of matrix instructions, over that of OpenBLAS's cblas_sgemm
- * for the same product in floats. They take turns, and the least time of each counts. FOLDER is bench/cpu in
- * the build tree. */
+ * The time of a product of halves on each family of matrix instructions, and of bytes on one, over that of
+ * OpenBLAS's cblas_sgemm for the same product in floats. They take turns, and the least time of each counts.
+ * FOLDER is bench/cpu in the build tree. */
 #include "../peer.h"
 
 #include <string.h>
@@ -19,10 +19,12 @@ char *openblas_get_corename(void);
 static const struct product {
     const char *kernel, *file;
     bool takes_transpose; /* of B */
+    bool takes_bytes;
 } products[] = {
-    {"wmma", "products.ptx", false},         {"wmma_plain", "products.ptx", false},
-    {"mma", "products.ptx", false},          {"wgmma", "products.ptx", true},
-    {"mfma", "products.gfx942.hsaco", true}, {"amd_wmma", "products.gfx1201.hsaco", true},
+    {"wmma", "products.ptx", false, false},         {"wmma_plain", "products.ptx", false, false},
+    {"mma", "products.ptx", false, false},          {"wgmma", "products.ptx", true, false},
+    {"mfma", "products.gfx942.hsaco", true, false}, {"amd_wmma", "products.gfx1201.hsaco", true, false},
+    {"mma_bytes", "products.ptx", true, true},
 };
 
 static float a[COUNT], b[COUNT], expected[COUNT];
@@ -34,11 +36,16 @@ static void *allocate(size_t size) {
     return memory;
 }
 
-static void *as_halves(const float *matrix, bool transposes) {
+static void *as_factor(const float *matrix, bool transposes, bool in_bytes) {
     static const uint16_t halves[] = {0xc000, 0xbc00, 0, 0x3c00, 0x4000}; /* from -2 to 2 */
-    uint16_t *copy = allocate(sizeof(uint16_t[COUNT]));
-    for (int i = 0; i < COUNT; i++)
-        copy[i] = halves[(int)matrix[transposes ? i % SIZE * SIZE + i / SIZE : i] + 2];
+    void *copy = allocate(sizeof(uint16_t[COUNT]));
+    for (int i = 0; i < COUNT; i++) {
+        int item = (int)matrix[transposes ? i % SIZE * SIZE + i / SIZE : i];
+        if (in_bytes)
+            ((int8_t *)copy)[i] = (int8_t)item;
+        else
+            ((uint16_t *)copy)[i] = halves[item + 2];
+    }
     return copy;
 }
 
@@ -67,7 +74,8 @@ static void compare(const struct product *product) {
                !coload_module_kernel(module, product->kernel, &kernel) &&
                !coload_kernel_warm_up(kernel, &shape),
            product->kernel);
-    void *x = as_halves(a, false), *y = as_halves(b, product->takes_transpose);
+    void *x = as_factor(a, false, product->takes_bytes),
+         *y = as_factor(b, product->takes_transpose, product->takes_bytes);
     float *result = allocate(sizeof expected);
     void *arguments[] = {&(int){SIZE}, (void *)&x, (void *)&y, (void *)&result};
     double least[2] = {1e99, 1e99};

@@ -60,7 +60,10 @@ def main() -> None:
     rows["kernels"] = [module(STEPS["arithmetic"], options.steps, count) for count in (100, 1000)]
     print(f"{'ten times the':16}{'ms':>8}{'ms':>8}{'time':>8}{'memory':>8}")
     for name, texts in rows.items():
-        small, large = (min(measure(options.coload, text, options.tier, options.flags) for _ in range(2)) for text in texts)
+        small, large = (
+            min(measure(options.coload, text, options.tier, options.flags) for _ in range(2))
+            for text in texts
+        )
         growth = f"{large[0] / small[0]:7.1f}x{large[1] / small[1]:7.1f}x"
         print(f"{name:16}{small[0]:8.0f}{large[0]:8.0f}{growth}")
 

@@ -110,6 +110,88 @@ static void divisor(void *const *a) {
     }
 }
 
+static void row_softmax(void *const *a) {
+    int columns = int_at(a, 1);
+    const float *in = a[2];
+    float *out = a[3];
+    for (int row = 0; row < int_at(a, 0); row++, in += columns, out += columns) {
+        float sum = 0;
+        for (int k = 0; k < columns; k++)
+            sum += expf(in[k]);
+        for (int k = 0; k < columns; k++)
+            out[k] = expf(in[k]) / sum;
+    }
+}
+
+static void halo(void *const *a) {
+    int n = int_at(a, 0);
+    const float *in = a[1];
+    float *out = a[2];
+    for (int i = 0; i < n * n; i++)
+        out[i] = 4 * in[i] + (i >= n ? in[i - n] : 0) + (i < n * n - n ? in[i + n] : 0) +
+                 (i % n ? in[i - 1] : 0) + ((i + 1) % n ? in[i + 1] : 0);
+}
+
+static void forest(void *const *a) {
+    int n = int_at(a, 0);
+    const float *features = a[3];
+    float *out = a[4];
+    for (int i = 0; i < 16 * n; i++) {
+        const uint32_t *choices = (const uint32_t *)a[1] + (ptrdiff_t)(i / n * 256);
+        const float *thresholds = (const float *)a[2] + (ptrdiff_t)(i / n * 256);
+        int node = 1;
+        while (node < 128 && choices[node] % 8)
+            node += node + (features[choices[node] / 8 % 8 * n + i % n] > thresholds[node]);
+        out[i % n] += thresholds[node];
+    }
+}
+
+static void im2col(void *const *a) {
+    unsigned side = int_at(a, 1), area = side * side;
+    const float *in = a[2];
+    float *out = a[3];
+    for (unsigned i = 0; i < 9U * int_at(a, 0); i++) {
+        unsigned x = i % side + i / area % 3 - 1, y = i / side % side + i / area % 9 / 3 - 1;
+        out[i] = x < side && y < side ? in[i / area / 9 * area + y * side + x] : 0;
+    }
+}
+
+static void embed(void *const *a) {
+    unsigned width = int_at(a, 0);
+    const uint32_t *tokens = a[1];
+    const float *table = a[2], *positions = a[3];
+    float *out = a[4];
+    for (unsigned i = 0; i < 8 * KI * width; i++)
+        out[i] = table[tokens[i / width] % 4096 * width + i % width] + positions[i % (128 * width)];
+}
+
+static void nearest(void *const *a) {
+    int dimensions = int_at(a, 0);
+    const float *points = a[1], *others = a[2];
+    float *out = a[3];
+    for (int i = 0; i < 32 * KI * 64; i++) {
+        float sum = 0;
+        for (int k = 0; k < dimensions; k++)
+            sum += powf(points[i / 64 * dimensions + k] - others[i % 64 * dimensions + k], 2);
+        out[i / 64] = i % 64 ? fminf(out[i / 64], sum) : sum;
+    }
+}
+
+static void cube_root(void *const *a) {
+    const float *in = a[1];
+    float *out = a[2];
+    for (int i = 0; i < int_at(a, 0); i++)
+        out[i] = cbrtf(1 + 999 * in[i]);
+}
+
+static void hash_keys(void *const *a) {
+    int length = int_at(a, 1);
+    const uint8_t *keys = a[2];
+    uint32_t *out = a[3];
+    for (int i = 0; i < int_at(a, 0) * length; i++)
+        out[i / length] = ((i % length ? out[i / length] : 2166136261U) ^ keys[i]) * 16777619U;
+}
+
 // clang-format off
 const bench_case unseen_cases[] = {
     {"hadamard", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = hadamard},
@@ -133,6 +215,21 @@ const bench_case unseen_cases[] = {
      .reference = channels_last},
     {"divisor", {KI}, {256}, {INT(256 * KI), IN(U32, 256 * KI), IN(U32, 256 * KI), OUT(U32, 256 * KI)},
      .reference = divisor},
+    {"row_softmax", {64}, {128}, {INT(8000), INT(256), IN(F32, 8000 * 256), OUT(F32, 8000 * 256)},
+     .reference = row_softmax},
+    {"halo", {96, 96}, {16, 16}, {INT(1536), IN(F32, 1536 * 1536), OUT(F32, 1536 * 1536)}, .reference = halo},
+    {"forest", {256}, {256},
+     {INT(64 * KI), IN(U32, 4 * KI), IN(F32, 4 * KI), IN(F32, 512 * KI), OUT(F32, 64 * KI)}, .reference = forest},
+    {"im2col", {1568}, {256}, {INT(128 * 3136), INT(56), IN(F32, 128 * 3136), OUT(F32, 9 * 128 * 3136)},
+     .reference = im2col},
+    {"embed", {8 * KI}, {128},
+     {INT(384), IN(U32, 8 * KI), IN(F32, 4096 * 384), IN(F32, 128 * 384), OUT(F32, 8 * KI * 384)},
+     .reference = embed},
+    {"nearest", {128}, {256}, {INT(16), IN(F32, 512 * KI), IN(F32, KI), OUT(F32, 32 * KI)}, .reference = nearest,
+     .operations = 32. * MI},
+    {"cube_root", {4 * KI}, {256}, {INT(MI), IN(F32, MI), OUT(F32, MI)}, .reference = cube_root},
+    {"hash_keys", {2 * KI}, {256}, {INT(512 * KI), INT(24), IN(U8, 12 * MI), OUT(U32, 512 * KI)},
+     .reference = hash_keys},
     {0},
 };
 // clang-format on

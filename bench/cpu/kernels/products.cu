@@ -70,8 +70,16 @@ extern "C" __global__ void wmma_plain(int n, const half *A, const half *B, float
 #define FOUR(letter, x) letter((x)[0]), letter((x)[1]), letter((x)[2]), letter((x)[3])
 #define IN_SHARED(x) (unsigned)__cvta_generic_to_shared(x)
 
+#define MMA_OPERANDS "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+
+__device__ void load_tiles(unsigned *words, const void *row) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : FOUR("=r", words)
+                 : "r"(IN_SHARED(row)));
+}
+
 // 16 rows of 8 columns, as mma and wgmma leave them.
-__device__ void store_sums(float *corner, int n, const float *sums) {
+template <class sum> __device__ void store_sums(float *corner, int n, const sum *sums) {
     float *own = corner + threadIdx.x % 32 / 4 * n + threadIdx.x % 4 * 2;
     *(float2 *)own = make_float2(sums[0], sums[1]);
     *(float2 *)(own + 8 * n) = make_float2(sums[2], sums[3]);
@@ -94,13 +102,9 @@ extern "C" __global__ void mma(int n, const half *A, const half *B, float *C) {
                              : "r"(IN_SHARED(&b[step + line][left + 16 * j + shift])));
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                             : FOUR("=r", x)
-                             : "r"(IN_SHARED(&a[top + 16 * i + line][step + shift])));
+                load_tiles(x, &a[top + 16 * i + line][step + shift]);
                 for (int j = 0; j < 4; j++)
-                    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, "
-                        "%7},"
-                        "{%8, %9}, {%0, %1, %2, %3};"
+                    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 " MMA_OPERANDS
                         : FOUR("+f", sums[i][j])
                         : FOUR("r", x), "r"(y[2 * j]), "r"(y[2 * j + 1]));
             }
@@ -148,4 +152,39 @@ extern "C" __global__ void wgmma(int n, const half *A, const half *B, float *C) 
     for (int j = 0; j < SIDE / 8; j++)
         store_sums(&C[(blockIdx.y * SIDE + threadIdx.x / 32 * 16) * n + blockIdx.x * SIDE + 8 * j], n,
                    sums + 4 * j);
+}
+
+// Signed bytes, summed in integers, of which B is transposed. The tiles are those of the kernel mma.
+extern "C" __global__ void mma_bytes(int n, const int8_t *A, const int8_t *B, float *C) {
+    enum { LINE = 2 * DEPTH, WIDE = 2 * CHUNK };
+    __shared__ __align__(16) int8_t a[SIDE][LINE + WIDE], b[SIDE][LINE + WIDE];
+    int top = threadIdx.x / 128 * 64, left = threadIdx.x / 32 % 4 * 32, lane = threadIdx.x % 32;
+    int sums[4][4][4] = {};
+    for (int k = 0; k < n; k += LINE) {
+        __syncthreads();
+        for (int i = threadIdx.x * WIDE; i < SIDE * LINE; i += THREADS * WIDE) {
+            int row = i / LINE, column = i % LINE;
+            *(uint4 *)&a[row][column] = *(uint4 *)&A[(blockIdx.y * SIDE + row) * n + k + column];
+            *(uint4 *)&b[row][column] = *(uint4 *)&B[(blockIdx.x * SIDE + row) * n + k + column];
+        }
+        __syncthreads();
+#pragma unroll
+        for (int step = 0; step < LINE; step += 32) {
+            unsigned x[4], y[8];
+            for (int j = 0; j < 2; j++)
+                load_tiles(y + 4 * j, &b[left + 16 * j + lane / 16 * 8 + lane % 8][step + lane / 8 % 2 * 16]);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                load_tiles(x, &a[top + 16 * i + lane % 16][step + lane / 16 * 16]);
+                for (int j = 0; j < 4; j++)
+                    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 " MMA_OPERANDS
+                        : FOUR("+r", sums[i][j])
+                        : FOUR("r", x), "r"(y[2 * j]), "r"(y[2 * j + 1]));
+            }
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < 16; i++)
+        store_sums(&C[(blockIdx.y * SIDE + top + i / 4 * 16) * n + blockIdx.x * SIDE + left + i % 4 * 8], n,
+                   sums[i / 4][i % 4]);
 }

@@ -146,3 +146,103 @@ KERNEL divisor(int n, GLOBAL const unsigned *a, GLOBAL const unsigned *b, GLOBAL
     }
     out[i] = x;
 }
+
+/* Each thread normalizes a row of its own. */
+KERNEL row_softmax(int rows, int columns, GLOBAL const float *in, GLOBAL float *out) {
+    int row = BX * DX + TX;
+    if (row >= rows)
+        return;
+    float most = 0.0f, sum = 0.0f;
+    for (int k = 0; k < columns; k++)
+        most = FMAX(most, in[row * columns + k]);
+    for (int k = 0; k < columns; k++)
+        sum += EXP(in[row * columns + k] - most);
+    for (int k = 0; k < columns; k++)
+        out[row * columns + k] = EXP(in[row * columns + k] - most) / sum;
+}
+
+/* The block fetches its tile and the halo in one loop. */
+KERNEL halo(int n, GLOBAL const float *in, GLOBAL float *out) {
+    SHARED float tile[18][18];
+    for (int i = TY * 16 + TX; i < 18 * 18; i += 256) {
+        int x = BX * 16 + i % 18 - 1, y = BY * 16 + i / 18 - 1;
+        tile[i / 18][i % 18] = x >= 0 && x < n && y >= 0 && y < n ? in[y * n + x] : 0.0f;
+    }
+    SYNC();
+    out[(BY * 16 + TY) * n + BX * 16 + TX] = tile[TY][TX + 1] + tile[TY + 2][TX + 1] + tile[TY + 1][TX] +
+                                             tile[TY + 1][TX + 2] + 4.0f * tile[TY + 1][TX + 1];
+}
+
+/* A walk down each of 16 trees of 255 nodes, which ends early at a node without a threshold. */
+KERNEL forest(int n, GLOBAL const unsigned *choices, GLOBAL const float *thresholds,
+              GLOBAL const float *features, GLOBAL float *out) {
+    int i = BX * DX + TX;
+    float sum = 0.0f;
+    for (int tree = 0; tree < 16; tree++) {
+        int node = 1;
+        while (node < 128 && choices[tree * 256 + node] % 8 != 0)
+            node = 2 * node +
+                   (features[choices[tree * 256 + node] / 8 % 8 * n + i] > thresholds[tree * 256 + node]);
+        sum += thresholds[tree * 256 + node];
+    }
+    out[i] = sum;
+}
+
+KERNEL im2col(int n, int side, GLOBAL const float *in, GLOBAL float *out) {
+    int i = BX * DX + TX;
+    if (i >= n)
+        return;
+    int x = i % side, y = i / side % side, channel = i / side / side;
+    for (int j = 0; j < 9; j++) {
+        int u = x + j % 3 - 1, v = y + j / 3 - 1;
+        out[((channel * 9 + j) * side + y) * side + x] =
+            u >= 0 && v >= 0 && u < side && v < side ? in[(channel * side + v) * side + u] : 0.0f;
+    }
+}
+
+/* The rows of a table that the tokens name, plus a position's. A block makes one row. */
+KERNEL embed(int width, GLOBAL const unsigned *tokens, GLOBAL const float *table,
+             GLOBAL const float *positions, GLOBAL float *out) {
+    int token = tokens[BX] % 4096;
+    for (int k = TX; k < width; k += DX)
+        out[BX * width + k] = table[token * width + k] + positions[BX % 128 * width + k];
+}
+
+/* The least squared distance from each point of 16 coordinates to 64 others. */
+KERNEL nearest(int dimensions, GLOBAL const float *points, GLOBAL const float *others, GLOBAL float *out) {
+    int i = BX * DX + TX;
+    float least = 1e30f;
+    for (int j = 0; j < 64; j++) {
+        float sum = 0.0f;
+        for (int k = 0; k < dimensions; k++) {
+            float d = points[i * dimensions + k] - others[j * dimensions + k];
+            sum += d * d;
+        }
+        least = sum < least ? sum : least;
+    }
+    out[i] = least;
+}
+
+/* Newton's steps towards a cube root, until each has settled. */
+KERNEL cube_root(int n, GLOBAL const float *in, GLOBAL float *out) {
+    int i = BX * DX + TX;
+    if (i >= n)
+        return;
+    float goal = 1.0f + 999.0f * in[i], x = goal, step;
+    do {
+        step = (x * x * x - goal) / (3.0f * x * x);
+        x -= step;
+    } while (step > 1e-4f * x);
+    out[i] = x;
+}
+
+/* Fowler, Noll and Vo's hash of keys of 24 bytes. */
+KERNEL hash_keys(int n, int length, GLOBAL const unsigned char *keys, GLOBAL unsigned *out) {
+    int i = BX * DX + TX;
+    if (i < n) {
+        unsigned hash = 2166136261u;
+        for (int k = 0; k < length; k++)
+            hash = (hash ^ keys[i * length + k]) * 16777619u;
+        out[i] = hash;
+    }
+}

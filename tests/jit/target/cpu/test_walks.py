@@ -1,4 +1,4 @@
-"""A loop along each thread's own row reads whole cache lines ahead. That must change no result, and never fault."""
+"""A loop along each thread's own row reads lines ahead. That must change no result, and never fault."""
 
 import ctypes
 import itertools
@@ -6,10 +6,9 @@ import mmap
 import unittest
 from pathlib import Path
 
+import coload
 import numpy as np
 from support.commands import COLOAD, run, scratch_folder
-
-import coload
 
 TARGETS, THREADS = ["sm_80", "gfx942", "gfx1201"], 96
 RNG = np.random.default_rng(18)
