@@ -33,6 +33,8 @@ static void initialize_llvm(void) {
         "-instcombine-code-sinking=false",
 #ifdef __aarch64__
         "-disable-interleaved-load-combine", /* It takes minutes over a kernel with many vector loads. */
+#else
+        "-x86-machine-combiner=false", /* It takes VNNI's sums of products apart. */
 #endif
     };
     LLVMParseCommandLineOptions(COLOAD_COUNT(options), options, NULL);

@@ -36,7 +36,9 @@ target_sources(coload_jit_target PRIVATE
     emit/matrix.c
     emit/memory.c
     emit/ordering.c
+    emit/packing.c
     emit/predicate.c
+    emit/reload.c
     emit/scatter.c
     emit/spans.c
     emit/structs.c

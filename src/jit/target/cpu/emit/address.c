@@ -17,6 +17,10 @@ LLVMValueRef coload_emit_lane_address(const emitter *e, const ir_value *access, 
     return coload_emit_offset(e, pointer, lane * lane_stride(e, access));
 }
 
+LLVMValueRef coload_emit_true_address(const emitter *e, const ir_value *access, unsigned lane) {
+    return to_pointer(e, access->space, coload_emit_in_lane(e, access->operands[0], lane));
+}
+
 /* ---- Scattered ---- */
 
 /* The factor, if the value is something times a small positive constant; else 1. */
@@ -173,9 +177,8 @@ LLVMValueRef coload_emit_firsts(const emitter *e, const ir_value *access, LLVMVa
                                 patterned *in_out) {
     if (goes_by_quads(e, access)) {
         for (unsigned i = 0; i < in_out->groups; i++)
-            in_out->firsts[i] = coload_emit_offset(
-                e, to_pointer(e, access->space, coload_emit_in_lane(e, access->operands[0], i * QUAD)),
-                (int64_t)access->imm);
+            in_out->firsts[i] =
+                coload_emit_offset(e, coload_emit_true_address(e, access, i * QUAD), (int64_t)access->imm);
         return coload_emit_int(e, 1, 1);
     }
     if (!coload_emit_shape(e, access->operands[0]).groups)

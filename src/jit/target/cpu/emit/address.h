@@ -21,6 +21,8 @@ typedef struct scattered {
 
 /* The address of one lane, without the access's constant offset. Its shape must not be varying. */
 LLVMValueRef coload_emit_lane_address(const emitter *e, const ir_value *access, unsigned lane);
+/* The same for any shape, and whatever its doubt, but not in local memory. */
+LLVMValueRef coload_emit_true_address(const emitter *e, const ir_value *access, unsigned lane);
 
 /* Fill in the steps alone, so that the caller can decide before any code exists. False if there are none. */
 bool coload_emit_steps(const emitter *e, const ir_value *access, patterned *out);

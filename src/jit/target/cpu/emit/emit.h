@@ -65,7 +65,7 @@ typedef struct emitter {
     size_t spare_count;
     const ir_value *prefetched[8]; /* the latest accesses that prefetch */
     size_t prefetch_count;
-    struct packed_factor *packed[2]; /* see matrix.c */
+    struct packed_factor *packed[2]; /* see packing.c */
 
     /* For the block. */
     const ir_block *block;
@@ -114,6 +114,8 @@ LLVMValueRef coload_emit_ramp(const emitter *e, unsigned width, uint64_t step, u
 LLVMValueRef coload_emit_as_int(const emitter *e, LLVMValueRef value);
 LLVMValueRef coload_emit_as_float(const emitter *e, LLVMValueRef value);
 LLVMValueRef coload_emit_resize(const emitter *e, LLVMValueRef value, unsigned width, bool is_signed);
+/* The bits of a vector, as integers of another width. */
+LLVMValueRef coload_emit_recut(const emitter *e, LLVMValueRef x, unsigned width);
 /* `value` compared with an integer constant. */
 LLVMValueRef coload_emit_test(const emitter *e, LLVMIntPredicate relation, LLVMValueRef value, uint64_t bits);
 

@@ -80,6 +80,11 @@ LLVMValueRef coload_emit_as_float(const emitter *e, LLVMValueRef value) {
                             "");
 }
 
+LLVMValueRef coload_emit_recut(const emitter *e, LLVMValueRef x, unsigned width) {
+    unsigned length = coload_emit_length(x) * coload_emit_width(x) / width;
+    return LLVMBuildBitCast(e->builder, x, LLVMVectorType(coload_emit_int_type(e, width), length), "");
+}
+
 LLVMValueRef coload_emit_resize(const emitter *e, LLVMValueRef value, unsigned width, bool is_signed) {
     return LLVMBuildIntCast2(e->builder, coload_emit_as_int(e, value),
                              coload_emit_type_like(value, coload_emit_int_type(e, width)), is_signed, "");

@@ -26,6 +26,11 @@ void coload_emit_cut(const emitter *e, const LLVMValueRef *vectors, unsigned cou
 /* Gives the lowest bits of the index those labels, and the others whichever come cheapest. */
 void coload_emit_arrange(const emitter *e, labelled *data, const uint8_t *wanted, unsigned count);
 
+/* In reload.c. Given what was cut from those words for the sake of `user`, it may put the same in an order
+ * that is cheaper to come by, and nearer to the wanted one. The whole wave must be here. */
+void coload_emit_reload(const emitter *e, const ir_value *const *words, unsigned count, const ir_value *user,
+                        const uint8_t *wanted, unsigned wanted_count, labelled *data);
+
 /* The bit of the index that has the label, or 0. */
 unsigned coload_emit_bit_of(const labelled *data, unsigned label);
 
