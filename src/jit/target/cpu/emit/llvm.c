@@ -174,9 +174,11 @@ LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned wi
     return coload_emit_test(e, LLVMIntSLT, coload_emit_signs(e, mask, COLOAD_MAX(width, 32)), 0);
 }
 
+/* LLVM would take each part of the mask from the vector again, and without mask registers do that bit by bit. */
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates) {
-    return LLVMBuildBitCast(e->builder, predicates, coload_emit_int_type(e, coload_emit_length(predicates)),
-                            "");
+    LLVMValueRef mask =
+        LLVMBuildBitCast(e->builder, predicates, coload_emit_int_type(e, coload_emit_length(predicates)), "");
+    return e->isa->has_mask_registers || LLVMIsConstant(mask) ? mask : coload_emit_hide(e, mask);
 }
 
 LLVMValueRef coload_emit_blend(const emitter *e, LLVMValueRef mask, LLVMValueRef value, LLVMValueRef old) {
