@@ -129,6 +129,19 @@ static void collatz(void *const *a) {
             x = x % 2 ? 3 * x + 1 : x / 2;
 }
 
+static void row_softmax(void *const *a) {
+    int columns = int_at(a, 1);
+    const float *in = a[2];
+    float *out = a[3];
+    for (int row = 0; row < int_at(a, 0); row++, in += columns, out += columns) {
+        float sum = 0;
+        for (int k = 0; k < columns; k++)
+            sum += expf(in[k]);
+        for (int k = 0; k < columns; k++)
+            out[k] = expf(in[k]) / sum;
+    }
+}
+
 // clang-format off
 const bench_case kinds_cases[] = {
     {"wavelet", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = wavelet},
@@ -152,6 +165,8 @@ const bench_case kinds_cases[] = {
     {"shortest", {125, 125}, {16, 16}, {INT(2000), INT(77), IN(F32, 4000000), OUT(F32, 4000000)},
      .reference = shortest},
     {"collatz", {8 * KI}, {256}, {INT(2 * MI), OUT(U32, 2 * MI)}, .reference = collatz},
+    {"row_softmax", {64}, {128}, {INT(8000), INT(256), IN(F32, 8000 * 256), OUT(F32, 8000 * 256)},
+     .reference = row_softmax},
     {0},
 };
 // clang-format on

@@ -110,19 +110,6 @@ static void divisor(void *const *a) {
     }
 }
 
-static void row_softmax(void *const *a) {
-    int columns = int_at(a, 1);
-    const float *in = a[2];
-    float *out = a[3];
-    for (int row = 0; row < int_at(a, 0); row++, in += columns, out += columns) {
-        float sum = 0;
-        for (int k = 0; k < columns; k++)
-            sum += expf(in[k]);
-        for (int k = 0; k < columns; k++)
-            out[k] = expf(in[k]) / sum;
-    }
-}
-
 static void halo(void *const *a) {
     int n = int_at(a, 0);
     const float *in = a[1];
@@ -215,8 +202,6 @@ const bench_case unseen_cases[] = {
      .reference = channels_last},
     {"divisor", {KI}, {256}, {INT(256 * KI), IN(U32, 256 * KI), IN(U32, 256 * KI), OUT(U32, 256 * KI)},
      .reference = divisor},
-    {"row_softmax", {64}, {128}, {INT(8000), INT(256), IN(F32, 8000 * 256), OUT(F32, 8000 * 256)},
-     .reference = row_softmax},
     {"halo", {96, 96}, {16, 16}, {INT(1536), IN(F32, 1536 * 1536), OUT(F32, 1536 * 1536)}, .reference = halo},
     {"forest", {256}, {256},
      {INT(64 * KI), IN(U32, 4 * KI), IN(F32, 4 * KI), IN(F32, 512 * KI), OUT(F32, 64 * KI)}, .reference = forest},

@@ -170,3 +170,17 @@ KERNEL collatz(int n, GLOBAL int *out) {
         x = x & 1 ? 3 * x + 1 : x / 2;
     out[i] = steps;
 }
+
+/* Each thread normalizes a row of its own. */
+KERNEL row_softmax(int rows, int columns, GLOBAL const float *in, GLOBAL float *out) {
+    int row = BX * DX + TX;
+    if (row >= rows)
+        return;
+    float most = 0.0f, sum = 0.0f;
+    for (int k = 0; k < columns; k++)
+        most = FMAX(most, in[row * columns + k]);
+    for (int k = 0; k < columns; k++)
+        sum += EXP(in[row * columns + k] - most);
+    for (int k = 0; k < columns; k++)
+        out[row * columns + k] = EXP(in[row * columns + k] - most) / sum;
+}

@@ -147,20 +147,6 @@ KERNEL divisor(int n, GLOBAL const unsigned *a, GLOBAL const unsigned *b, GLOBAL
     out[i] = x;
 }
 
-/* Each thread normalizes a row of its own. */
-KERNEL row_softmax(int rows, int columns, GLOBAL const float *in, GLOBAL float *out) {
-    int row = BX * DX + TX;
-    if (row >= rows)
-        return;
-    float most = 0.0f, sum = 0.0f;
-    for (int k = 0; k < columns; k++)
-        most = FMAX(most, in[row * columns + k]);
-    for (int k = 0; k < columns; k++)
-        sum += EXP(in[row * columns + k] - most);
-    for (int k = 0; k < columns; k++)
-        out[row * columns + k] = EXP(in[row * columns + k] - most) / sum;
-}
-
 /* The block fetches its tile and the halo in one loop. */
 KERNEL halo(int n, GLOBAL const float *in, GLOBAL float *out) {
     SHARED float tile[18][18];

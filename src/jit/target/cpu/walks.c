@@ -85,8 +85,8 @@ static void mark_walks(ir_function *function) {
     unsigned count = 0;
     IR_FOR_BLOCKS (block, function) {
         IR_FOR_VALUES (value, block) {
-            if (block->loop && !block->loop->mark && walks(coload_plan_of(function), value) &&
-                count++ < MOST_WALKS)
+            if (block->loop && (!block->loop->mark || value->flags & IR_UNCHANGING) &&
+                walks(coload_plan_of(function), value) && count++ < MOST_WALKS)
                 value->flags |= IR_WALKS;
         }
     }

@@ -174,7 +174,8 @@ LLVMValueRef coload_emit_expand(const emitter *e, LLVMValueRef mask, unsigned wi
     return coload_emit_test(e, LLVMIntSLT, coload_emit_signs(e, mask, COLOAD_MAX(width, 32)), 0);
 }
 
-/* LLVM would take each part of the mask from the vector again, and without mask registers do that bit by bit. */
+/* LLVM would take each part of the mask from the vector again, and without mask registers do that bit by bit.
+ */
 LLVMValueRef coload_emit_compress(const emitter *e, LLVMValueRef predicates) {
     LLVMValueRef mask =
         LLVMBuildBitCast(e->builder, predicates, coload_emit_int_type(e, coload_emit_length(predicates)), "");
