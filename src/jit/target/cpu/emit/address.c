@@ -78,16 +78,6 @@ scattered coload_emit_scattered(const emitter *e, const ir_value *access) {
     return s;
 }
 
-/* Leaving a vector register is slow, so indices do it 64 bits at a time. LLVM must not see that. */
-static LLVMValueRef index_in(const emitter *e, LLVMValueRef indices, unsigned lane) {
-    unsigned width = coload_emit_width(indices);
-    LLVMValueRef word = LLVMBuildExtractElement(e->builder, coload_emit_recut(e, indices, 64),
-                                                coload_emit_int(e, 32, lane * width / 64), "");
-    word =
-        LLVMBuildLShr(e->builder, coload_emit_hide(e, word), coload_emit_int(e, 64, lane * width % 64), "");
-    return coload_emit_resize(e, word, width, false);
-}
-
 void coload_emit_addresses(const emitter *e, const ir_value *access, LLVMValueRef *out_pointers) {
     cpu_shape shape = coload_emit_shape(e, access->operands[0]);
     if (shape.groups && !shape.doubt) {
@@ -102,7 +92,7 @@ void coload_emit_addresses(const emitter *e, const ir_value *access, LLVMValueRe
     }
     scattered s = coload_emit_scattered(e, access);
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        out_pointers[lane] = coload_emit_element(e, s.base, index_in(e, s.index, lane), s.scale);
+        out_pointers[lane] = coload_emit_element(e, s.base, coload_emit_extract(e, s.index, lane), s.scale);
 }
 
 lane_loop coload_emit_for_addresses(emitter *e, const ir_value *access, LLVMValueRef mask,

@@ -147,6 +147,8 @@ LLVMValueRef coload_emit_asm(const emitter *e, LLVMTypeRef result, const char *t
 
 /* The same value, of which LLVM knows nothing. */
 LLVMValueRef coload_emit_hide(const emitter *e, LLVMValueRef scalar);
+/* One of many integers that are to leave the same vector. */
+LLVMValueRef coload_emit_extract(const emitter *e, LLVMValueRef vector, unsigned lane);
 
 /* A variable, which LLVM will keep in registers. */
 LLVMValueRef coload_emit_variable(emitter *e, LLVMTypeRef type, const char *name);

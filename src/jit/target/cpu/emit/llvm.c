@@ -234,6 +234,16 @@ LLVMValueRef coload_emit_hide(const emitter *e, LLVMValueRef scalar) {
     return coload_emit_asm(e, LLVMTypeOf(scalar), "", "=r,0", false, &scalar, 1);
 }
 
+/* Leaving a vector register is slow, so its elements do it 64 bits at a time. LLVM must not see that. */
+LLVMValueRef coload_emit_extract(const emitter *e, LLVMValueRef vector, unsigned lane) {
+    unsigned width = coload_emit_width(vector);
+    LLVMValueRef word = LLVMBuildExtractElement(e->builder, coload_emit_recut(e, vector, 64),
+                                                coload_emit_int(e, 32, lane * width / 64), "");
+    word =
+        LLVMBuildLShr(e->builder, coload_emit_hide(e, word), coload_emit_int(e, 64, lane * width % 64), "");
+    return coload_emit_resize(e, word, width, false);
+}
+
 /* ---- Memory ---- */
 
 /* LLVM's time to put a variable in registers grows with the whole function, so there should be few. */

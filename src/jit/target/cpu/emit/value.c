@@ -106,8 +106,7 @@ LLVMValueRef coload_emit_in_lane(const emitter *e, const ir_value *value, unsign
         return coload_emit_in_lane(e, value->operands[1], lane);
     bool is_offset = value->op == IR_ADD && is_exact(coload_emit_shape(e, value->operands[1]));
     if (!is_offset && !is_near_scalars(e, value, &(int){SCALAR_OPERATIONS}))
-        return LLVMBuildExtractElement(e->builder, coload_emit_vector(e, value), coload_emit_int(e, 32, lane),
-                                       "");
+        return coload_emit_extract(e, coload_emit_vector(e, value), lane);
     LLVMValueRef operands[2];
     for (uint32_t i = 0; i < value->operand_count; i++)
         operands[i] = coload_emit_in_lane(e, value->operands[i], lane);
