@@ -142,6 +142,24 @@ static void row_softmax(void *const *a) {
     }
 }
 
+static void embed(void *const *a) {
+    unsigned width = int_at(a, 0);
+    const uint32_t *tokens = a[1];
+    const float *table = a[2], *positions = a[3];
+    float *out = a[4];
+    for (unsigned i = 0; i < 8 * KI * width; i++)
+        out[i] = table[tokens[i / width] % 4096 * width + i % width] + positions[i % (128 * width)];
+}
+
+static void mm_transposed(void *const *a) {
+    int n = int_at(a, 0);
+    const float *A = a[1], *B = a[2];
+    float *C = a[3];
+    for (int i = 0; i < n * n; i++)
+        for (int k = 0; k < n; k++)
+            C[i] += A[i / n * n + k] * B[i % n * n + k];
+}
+
 // clang-format off
 const bench_case kinds_cases[] = {
     {"wavelet", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = wavelet},
@@ -167,6 +185,11 @@ const bench_case kinds_cases[] = {
     {"collatz", {8 * KI}, {256}, {INT(2 * MI), OUT(U32, 2 * MI)}, .reference = collatz},
     {"row_softmax", {64}, {128}, {INT(8000), INT(256), IN(F32, 8000 * 256), OUT(F32, 8000 * 256)},
      .reference = row_softmax},
+    {"embed", {8 * KI}, {128},
+     {INT(384), IN(U32, 8 * KI), IN(F32, 4096 * 384), IN(F32, 128 * 384), OUT(F32, 8 * KI * 384)},
+     .reference = embed},
+    {"mm_transposed", {16, 16}, {32, 8}, {INT(512), IN(F32, 256 * KI), IN(F32, 256 * KI), OUT(F32, 256 * KI)},
+     .reference = mm_transposed, .operations = 512. * 512 * 512},
     {0},
 };
 // clang-format on

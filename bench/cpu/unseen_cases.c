@@ -81,15 +81,6 @@ static void forces(void *const *a) {
     }
 }
 
-static void mm_transposed(void *const *a) {
-    int n = int_at(a, 0);
-    const float *A = a[1], *B = a[2];
-    float *C = a[3];
-    for (int i = 0; i < n * n; i++)
-        for (int k = 0; k < n; k++)
-            C[i] += A[i / n * n + k] * B[i % n * n + k];
-}
-
 static void channels_last(void *const *a) {
     int channels = int_at(a, 1), pixels = int_at(a, 2);
     const float *in = a[3], *bias = a[4];
@@ -143,15 +134,6 @@ static void im2col(void *const *a) {
     }
 }
 
-static void embed(void *const *a) {
-    unsigned width = int_at(a, 0);
-    const uint32_t *tokens = a[1];
-    const float *table = a[2], *positions = a[3];
-    float *out = a[4];
-    for (unsigned i = 0; i < 8 * KI * width; i++)
-        out[i] = table[tokens[i / width] % 4096 * width + i % width] + positions[i % (128 * width)];
-}
-
 static void nearest(void *const *a) {
     int dimensions = int_at(a, 0);
     const float *points = a[1], *others = a[2];
@@ -179,6 +161,29 @@ static void hash_keys(void *const *a) {
         out[i / length] = ((i % length ? out[i / length] : 2166136261U) ^ keys[i]) * 16777619U;
 }
 
+static void rms_norm(void *const *a) {
+    int width = int_at(a, 0);
+    const float *in = a[1], *gains = a[2];
+    float *out = a[3];
+    for (int row = 0; row < 4 * KI; row++, in += width, out += width) {
+        float sum = 0;
+        for (int k = 0; k < width; k++)
+            sum += in[k] * in[k];
+        for (int k = 0; k < width; k++)
+            out[k] = in[k] * gains[k] / sqrtf(sum / (float)width + 1e-5f);
+    }
+}
+
+static void rotation(void *const *a) {
+    int n = int_at(a, 0);
+    float c = float_at(a, 1), s = float_at(a, 2), *out = a[4];
+    const float *in = a[3];
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            *out++ =
+                in[(int)(c * (float)y + s * (float)(n - x)) % n * n + (int)(c * (float)x + s * (float)y) % n];
+}
+
 // clang-format off
 const bench_case unseen_cases[] = {
     {"hadamard", {8 * KI}, {256}, {IN(F32, 4 * MI), OUT(F32, 4 * MI)}, .reference = hadamard},
@@ -195,8 +200,6 @@ const bench_case unseen_cases[] = {
     {"forces", {2000}, {128},
      {INT(256000), IN(U32, 256000), IN(U32, 24 * 256000), IN(F32, 256000), OUT(F32, 256000)},
      .reference = forces},
-    {"mm_transposed", {16, 16}, {32, 8}, {INT(512), IN(F32, 256 * KI), IN(F32, 256 * KI), OUT(F32, 256 * KI)},
-     .reference = mm_transposed, .operations = 512. * 512 * 512},
     {"channels_last", {9408}, {256},
      {INT(8 * 96 * 3136), INT(96), INT(3136), IN(F32, 8 * 96 * 3136), IN(F32, 96), OUT(F32, 8 * 96 * 3136)},
      .reference = channels_last},
@@ -207,14 +210,15 @@ const bench_case unseen_cases[] = {
      {INT(64 * KI), IN(U32, 4 * KI), IN(F32, 4 * KI), IN(F32, 512 * KI), OUT(F32, 64 * KI)}, .reference = forest},
     {"im2col", {1568}, {256}, {INT(128 * 3136), INT(56), IN(F32, 128 * 3136), OUT(F32, 9 * 128 * 3136)},
      .reference = im2col},
-    {"embed", {8 * KI}, {128},
-     {INT(384), IN(U32, 8 * KI), IN(F32, 4096 * 384), IN(F32, 128 * 384), OUT(F32, 8 * KI * 384)},
-     .reference = embed},
     {"nearest", {128}, {256}, {INT(16), IN(F32, 512 * KI), IN(F32, KI), OUT(F32, 32 * KI)}, .reference = nearest,
      .operations = 32. * MI},
     {"cube_root", {4 * KI}, {256}, {INT(MI), IN(F32, MI), OUT(F32, MI)}, .reference = cube_root},
     {"hash_keys", {2 * KI}, {256}, {INT(512 * KI), INT(24), IN(U8, 12 * MI), OUT(U32, 512 * KI)},
      .reference = hash_keys},
+    {"rms_norm", {4 * KI}, {128}, {INT(1000), IN(F32, 4096000), IN(F32, 1000), OUT(F32, 4096000)},
+     .reference = rms_norm},
+    {"rotation", {96, 96}, {16, 16},
+     {INT(1536), FLOAT(0.875f), FLOAT(0.5f), IN(F32, 1536 * 1536), OUT(F32, 1536 * 1536)}, .reference = rotation},
     {0},
 };
 // clang-format on

@@ -184,3 +184,33 @@ KERNEL row_softmax(int rows, int columns, GLOBAL const float *in, GLOBAL float *
     for (int k = 0; k < columns; k++)
         out[row * columns + k] = EXP(in[row * columns + k] - most) / sum;
 }
+
+/* The rows of a table that the tokens name, plus a position's. A block makes one row. */
+KERNEL embed(int width, GLOBAL const unsigned *tokens, GLOBAL const float *table,
+             GLOBAL const float *positions, GLOBAL float *out) {
+    int token = tokens[BX] % 4096;
+    for (int k = TX; k < width; k += DX)
+        out[BX * width + k] = table[token * width + k] + positions[BX % 128 * width + k];
+}
+
+/* C = A times the transpose of B, in tiles of 32 by 32, with four rows for each thread. */
+KERNEL mm_transposed(int n, GLOBAL const float *A, GLOBAL const float *B, GLOBAL float *C) {
+    SHARED float As[32][33];
+    SHARED float Bs[32][33];
+    float sums[4] = {0.0f};
+    for (int k0 = 0; k0 < n; k0 += 32) {
+        for (int i = TY; i < 32; i += 8) {
+            As[i][TX] = A[(BY * 32 + i) * n + k0 + TX];
+            Bs[TX][i] = B[(BX * 32 + i) * n + k0 + TX];
+        }
+        SYNC();
+        for (int k = 0; k < 32; k++)
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sums[i] += As[TY + 8 * i][k] * Bs[k][TX];
+        SYNC();
+    }
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        C[(BY * 32 + TY + 8 * i) * n + BX * 32 + TX] = sums[i];
+}

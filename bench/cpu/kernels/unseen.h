@@ -96,28 +96,6 @@ KERNEL forces(int n, GLOBAL const unsigned *counts, GLOBAL const unsigned *neigh
     out[i] = force;
 }
 
-/* C = A times the transpose of B, in tiles of 32 by 32, with four rows for each thread. */
-KERNEL mm_transposed(int n, GLOBAL const float *A, GLOBAL const float *B, GLOBAL float *C) {
-    SHARED float As[32][33];
-    SHARED float Bs[32][33];
-    float sums[4] = {0.0f};
-    for (int k0 = 0; k0 < n; k0 += 32) {
-        for (int i = TY; i < 32; i += 8) {
-            As[i][TX] = A[(BY * 32 + i) * n + k0 + TX];
-            Bs[TX][i] = B[(BX * 32 + i) * n + k0 + TX];
-        }
-        SYNC();
-        for (int k = 0; k < 32; k++)
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                sums[i] += As[TY + 8 * i][k] * Bs[k][TX];
-        SYNC();
-    }
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        C[(BY * 32 + TY + 8 * i) * n + BX * 32 + TX] = sums[i];
-}
-
 /* Adds a bias for each channel, and moves the channels from the second axis to the last. */
 KERNEL channels_last(int n, int channels, int pixels, GLOBAL const float *in, GLOBAL const float *bias,
                      GLOBAL float *out) {
@@ -186,14 +164,6 @@ KERNEL im2col(int n, int side, GLOBAL const float *in, GLOBAL float *out) {
     }
 }
 
-/* The rows of a table that the tokens name, plus a position's. A block makes one row. */
-KERNEL embed(int width, GLOBAL const unsigned *tokens, GLOBAL const float *table,
-             GLOBAL const float *positions, GLOBAL float *out) {
-    int token = tokens[BX] % 4096;
-    for (int k = TX; k < width; k += DX)
-        out[BX * width + k] = table[token * width + k] + positions[BX % 128 * width + k];
-}
-
 /* The least squared distance from each point of 16 coordinates to 64 others. */
 KERNEL nearest(int dimensions, GLOBAL const float *points, GLOBAL const float *others, GLOBAL float *out) {
     int i = BX * DX + TX;
@@ -231,4 +201,29 @@ KERNEL hash_keys(int n, int length, GLOBAL const unsigned char *keys, GLOBAL uns
             hash = (hash ^ keys[i * length + k]) * 16777619u;
         out[i] = hash;
     }
+}
+
+/* Each block scales a row by the root of its mean square. */
+KERNEL rms_norm(int width, GLOBAL const float *in, GLOBAL const float *gains, GLOBAL float *out) {
+    SHARED float sums[128];
+    float sum = 0.0f;
+    for (int k = TX; k < width; k += DX)
+        sum += in[BX * width + k] * in[BX * width + k];
+    sums[TX] = sum;
+    for (int d = DX / 2; d > 0; d /= 2) {
+        SYNC();
+        if (TX < d)
+            sums[TX] += sums[TX + d];
+    }
+    SYNC();
+    float scale = RSQRT(sums[0] / width + 1e-5f);
+    for (int k = TX; k < width; k += DX)
+        out[BX * width + k] = in[BX * width + k] * scale * gains[k];
+}
+
+/* Turns a picture about its corner, with the nearest pixel, on a torus. */
+KERNEL rotation(int n, float c, float s, GLOBAL const float *in, GLOBAL float *out) {
+    int x = BX * DX + TX, y = BY * DY + TY;
+    int u = (int)(c * x + s * y), v = (int)(c * y + s * (n - x));
+    out[y * n + x] = in[(v < n ? v : v - n) * n + (u < n ? u : u - n)];
 }

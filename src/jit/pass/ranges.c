@@ -103,19 +103,28 @@ static range range_of_other(const range *ranges, const ir_value *value) {
         return (range){0, program->wave_size - 1};
     if (value->op == IR_SPECIAL && value->imm == IR_WAVE_INDEX)
         return (range){0, (coload_ir_block_lanes(program) - 1) / program->wave_size};
-    if (value->op != IR_SELECT)
+    if (value->op != IR_SELECT && value->op != IR_MASK_OF && value->op != IR_IN_MASK)
         return whole(value->width);
     range predicate = range_of(ranges, value->operands[0]);
+    uint64_t all = coload_low_bits(program->wave_size);
+    if (value->op == IR_MASK_OF)
+        return (range){predicate.least && program->whole_waves ? all : 0, predicate.most ? all : 0};
+    if (value->op == IR_IN_MASK)
+        return (range){predicate.least == all, predicate.most != 0};
     return either(range_of(ranges, value->operands[2 - predicate.least]),
                   range_of(ranges, value->operands[2 - predicate.most]));
 }
 
+/* Notes the range, and returns its one number, or NULL. */
+static ir_value *settle(ir_builder *b, range *ranges, const ir_value *value, range own) {
+    ranges[value->id] = own;
+    return value->width && own.least == own.most ? coload_ir_const(b, value->width, own.least) : NULL;
+}
+
 /* Finds the value's range, and returns what may take its place, or NULL. */
 static ir_value *narrow(ir_builder *b, range *ranges, ir_value *value) {
-    if (!coload_ir_is(value->op, IR_IS_INTEGER) || value->op == IR_SELECT) {
-        ranges[value->id] = range_of_other(ranges, value);
-        return NULL;
-    }
+    if (!coload_ir_is(value->op, IR_IS_INTEGER) || value->op == IR_SELECT)
+        return settle(b, ranges, value, range_of_other(ranges, value));
     range x = range_of(ranges, value->operands[0]),
           y = range_of(ranges, value->operands[value->operand_count - 1]);
     ir_op op = without_sign(value, x, y);
@@ -123,11 +132,10 @@ static ir_value *narrow(ir_builder *b, range *ranges, ir_value *value) {
     if (value->operand_count < 3 && x.least == x.most && y.least == y.most)
         own.least = own.most = coload_ir_fold(op, value->operands[0]->width, x.least, y.least, 0) &
                                coload_low_bits(value->width);
-    ranges[value->id] = own;
     if (coload_ir_is(op, IR_DIVIDES))
         value->op = op;
-    return own.least == own.most ? coload_ir_const(b, value->width, own.least)
-                                 : unchanged_operand(value, op, x, y);
+    ir_value *constant = settle(b, ranges, value, own);
+    return constant ? constant : unchanged_operand(value, op, x, y);
 }
 
 /* ---- Loops ---- */

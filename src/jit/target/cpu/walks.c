@@ -10,7 +10,8 @@ enum {
 };
 
 static bool may_write(const ir_value *value) {
-    if (value->op == IR_STORE && (value->space == IR_SHARED || value->space == IR_LOCAL))
+    if (value->op == IR_REPORT ||
+        (value->op == IR_STORE && (value->space == IR_SHARED || value->space == IR_LOCAL)))
         return false;
     return coload_ir_may_race(value) ||
            (coload_ir_is(value->op, IR_IS_EFFECT) && !coload_ir_is(value->op, IR_IS_TERMINATOR));

@@ -319,6 +319,17 @@ void coload_emit_read_phi(emitter *e, const ir_value *phi) {
     }
 }
 
+/* A short loop would otherwise spend most of its time on finding that there is none. */
+static LLVMValueRef error_if_wrapped(const emitter *e, const ir_value *value) {
+    if (!coload_emit_shape(e, value).doubt || e->values[value->id].origin->op == IR_PHI)
+        return error_of(e, value);
+    choice ways = coload_emit_choose(e, coload_emit_wrapped(e, value), RARE, "wrapped");
+    LLVMValueRef error = error_of(e, value);
+    coload_emit_otherwise(e, &ways);
+    coload_emit_end_choice(e, &ways);
+    return coload_emit_chosen(e, &ways, error, LLVMConstNull(LLVMTypeOf(error)));
+}
+
 void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *value, LLVMValueRef mask) {
     cpu_shape shape = coload_emit_shape(e, phi);
     const held *slots = e->values[phi->id].slots;
@@ -336,6 +347,6 @@ void coload_emit_write_phi(emitter *e, const ir_value *phi, const ir_value *valu
     }
     if (shape.doubt) {
         coload_emit_write(e, slots->wrapped, value ? coload_emit_wrapped(e, value) : NULL);
-        coload_emit_write(e, slots->error, value ? error_of(e, value) : NULL);
+        coload_emit_write(e, slots->error, value ? error_if_wrapped(e, value) : NULL);
     }
 }
