@@ -25,13 +25,14 @@ static bool is_far(const demoter *d, LLVMValueRef value, const LLVMBasicBlockRef
     if (!LLVMIsAInstruction(value) || LLVMIsAAllocaInst(value))
         return false;
     LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
-    const LLVMBasicBlockRef *own = coload_map_get(&d->places, (const void *)&block, sizeof block);
+    const LLVMBasicBlockRef *own =
+        coload_map_get(&d->places, (const void *)&block, sizeof(LLVMBasicBlockRef));
     return own - user > FAR || user - own > FAR;
 }
 
 /* NULL if the stack has no room. */
 static LLVMValueRef slot_of(demoter *d, LLVMValueRef value) {
-    LLVMValueRef slot = coload_map_get(&d->slots, (const void *)&value, sizeof value);
+    LLVMValueRef slot = coload_map_get(&d->slots, (const void *)&value, sizeof(LLVMValueRef));
     if (slot || d->bytes > MOST_BYTES)
         return slot;
     LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(d->blocks[0]));
@@ -46,7 +47,7 @@ static LLVMValueRef slot_of(demoter *d, LLVMValueRef value) {
     LLVMSetAlignment(LLVMBuildStore(d->builder, value, slot), LLVMGetAlignment(slot));
     LLVMValueRef *key = COLOAD_NEW(d->arena, LLVMValueRef, 1);
     *key = value;
-    coload_map_put(&d->slots, d->arena, (const void *)key, sizeof value, slot);
+    coload_map_put(&d->slots, d->arena, (const void *)key, sizeof(LLVMValueRef), slot);
     return slot;
 }
 
@@ -73,7 +74,7 @@ void coload_llvm_demote(coload_arena *arena, LLVMBuilderRef builder, LLVMValueRe
     demoter d = {arena, builder, COLOAD_NEW(arena, LLVMBasicBlockRef, count), .bytes = 0};
     LLVMGetBasicBlocks(function, d.blocks);
     for (LLVMBasicBlockRef *block = d.blocks; block < d.blocks + count; block++)
-        coload_map_put(&d.places, arena, (const void *)block, sizeof *block, (void *)block);
+        coload_map_put(&d.places, arena, (const void *)block, sizeof(LLVMBasicBlockRef), (void *)block);
     for (LLVMBasicBlockRef *block = d.blocks; block < d.blocks + count; block++)
         for (LLVMValueRef user = LLVMGetFirstInstruction(*block); user; user = LLVMGetNextInstruction(user))
             reload_operands(&d, block, user);

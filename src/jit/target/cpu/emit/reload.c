@@ -97,7 +97,7 @@ void coload_emit_reload(const emitter *e, const ir_value *const *words, unsigned
             return;
     unsigned width = e->isa->vector_bits >> data->within;
     loaded l = {e, words, width == 16};
-    uint8_t bits[MAX_INDEX_BITS], labels[MAX_INDEX_BITS];
+    uint8_t bits[MAX_INDEX_BITS] = {0}, labels[MAX_INDEX_BITS];
     unsigned run_bits = find_run(&l, data, bits), known = run_bits;
     if (width << run_bits < LEAST_VECTOR_BITS)
         return;
