@@ -33,14 +33,14 @@ def module(step: str, steps: int, kernels: int) -> str:
     return HEADER + "".join(KERNEL.format(number=number, body=body) for number in range(kernels))
 
 
-def measure(coload: str, text: str, tier: str, flags: list[str]) -> tuple[float, float]:
+def measure(coload: str, text: str, tier: str) -> tuple[float, float]:
     """Processor time in ms, and peak memory in MB, of a process that compiles and runs the first kernel."""
     with tempfile.TemporaryDirectory() as folder:
         image = Path(folder, "kernels.ptx")
         image.write_text(text)
         arguments = ["--device", "cpu", "--block", "256", f"out:u32:65536:{folder}/out", "i32:1"]
         environment = os.environ | {"COLOAD_CACHE": "0", "COLOAD_CPU_TIER": tier}
-        process = subprocess.Popen([coload, "run", str(image), "k0", *flags, *arguments], env=environment)
+        process = subprocess.Popen([coload, "run", str(image), "k0", *arguments], env=environment)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("coload failed")
@@ -54,16 +54,12 @@ def main() -> None:
     parser.add_argument(
         "--tier", default="2", choices="012", help="as COLOAD_CPU_TIER (default: machine code)"
     )
-    parser.add_argument("--check", dest="flags", action="append_const", const="--check", default=[])
     options = parser.parse_args()
     rows = {name: [module(step, options.steps * n, 1) for n in (1, 10)] for name, step in STEPS.items()}
     rows["kernels"] = [module(STEPS["arithmetic"], options.steps, count) for count in (100, 1000)]
     print(f"{'ten times the':16}{'ms':>8}{'ms':>8}{'time':>8}{'memory':>8}")
     for name, texts in rows.items():
-        small, large = (
-            min(measure(options.coload, text, options.tier, options.flags) for _ in range(2))
-            for text in texts
-        )
+        small, large = (min(measure(options.coload, text, options.tier) for _ in range(2)) for text in texts)
         growth = f"{large[0] / small[0]:7.1f}x{large[1] / small[1]:7.1f}x"
         print(f"{name:16}{small[0]:8.0f}{large[0]:8.0f}{growth}")
 

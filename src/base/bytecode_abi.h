@@ -34,6 +34,7 @@ typedef enum coload_opcode {
     COLOAD_OP_FMA,
     COLOAD_OP_FDIV,
     COLOAD_OP_FSQRT,
+    COLOAD_OP_FRSQRT, /* from AVX-512's estimate, as in machine code */
     COLOAD_OP_FROUND, /* as the present rounding says */
     COLOAD_OP_FMIN,
     COLOAD_OP_FMAX,

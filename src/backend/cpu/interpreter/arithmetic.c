@@ -129,6 +129,17 @@ CONVERSION(signed_to_float_64, int64_t, float, double, x)
 CONVERSION(unsigned_to_float_32, uint32_t, float, double, x)
 CONVERSION(unsigned_to_float_64, uint64_t, float, double, x)
 
+__attribute__((target("avx512f,avx512vl"))) ROUTINE(reciprocal_root) {
+    for (unsigned i = 0; i < m->lanes / 8; i++) {
+        __m256 x = ROW(__m256, in->operands[0])[i], estimate = _mm256_rsqrt14_ps(x), root = x * estimate;
+        __m256 refined =
+            _mm256_fmadd_ps(estimate * 0.5F, _mm256_fnmadd_ps(root, estimate, _mm256_set1_ps(1)), estimate);
+        ROW(__m256, in->result)
+        [i] = _mm256_blendv_ps(refined, estimate, _mm256_cmp_ps(root, root, _CMP_UNORD_Q));
+    }
+    return in + 1;
+}
+
 ROUTINE(round_as) {
     enum { SHIFT = 13 };
     (void)m;
@@ -149,6 +160,7 @@ routine *const coload_cpu_arithmetic[COLOAD_OP_SPLAT][COLOAD_FORMS] = {
     [COLOAD_OP_FMA] = BY_WIDTH(multiply_add),
     [COLOAD_OP_FDIV] = BY_WIDTH(divide),
     [COLOAD_OP_FSQRT] = BY_WIDTH(root),
+    [COLOAD_OP_FRSQRT] = {NULL, reciprocal_root},
     [COLOAD_OP_FROUND] = BY_WIDTH(round),
     [COLOAD_OP_FMIN] = BY_WIDTH(minimum),
     [COLOAD_OP_FMAX] = BY_WIDTH(maximum),

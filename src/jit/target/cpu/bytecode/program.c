@@ -1,7 +1,6 @@
 /* Control flows as ../flow.c has planned it, and as ../emit/function.c compiles it. A jump first names a
  * block or a function, and gets the number of its instruction when all have been written. */
 #include "base/texture_abi.h"
-#include "jit/target/cpu/arch/arch.h"
 #include "jit/target/cpu/bytecode/writer.h"
 
 #include <string.h>
@@ -186,14 +185,13 @@ static void write_function(program_writer *p, const ir_function *function) {
 enum { UNSEEN, OPEN, SEEN };
 
 typedef struct census {
-    const instruction_set *isa;
     uint8_t *marks; /* by function */
     uint64_t size;
-    bool has_loop, has_strong_access, commits, calls_may_exit, is_unfit;
+    bool has_loop, has_strong_access, commits, calls_may_exit, is_recursive;
 } census;
 
 static void take_census(census *c, const ir_function *function) {
-    c->is_unfit |= c->marks[function->id] == OPEN; /* It is recursive. */
+    c->is_recursive |= c->marks[function->id] == OPEN;
     if (c->marks[function->id] != UNSEEN)
         return;
     c->marks[function->id] = OPEN;
@@ -205,8 +203,6 @@ static void take_census(census *c, const ir_function *function) {
             c->has_strong_access |= coload_ir_is(value->op, IR_IS_MEMORY) &&
                                     coload_ir_is_flat((ir_space)value->space) && value->order != IR_PLAIN;
             c->calls_may_exit |= function->id != 0 && (value->op == IR_EXIT || value->op == IR_EXIT_IF);
-            /* The interpreter could not match the processor's estimate to the bit. */
-            c->is_unfit |= value->op == IR_FRSQRT && value->width == 32 && c->isa->estimate_rsqrt;
             if (value->op == IR_CALL)
                 take_census(c, value->callee);
         }
@@ -233,18 +229,19 @@ static coload_status make_product(const writer *w, coload_product **out_product)
 
 coload_status coload_bytecode_write(ir_program *program, const coload_compile_job *job,
                                     coload_product **out_product) {
-    census c = {coload_instruction_set((coload_isa)job->variant),
-                .marks = COLOAD_NEW(program->arena, uint8_t, program->function_count)};
+    const instruction_set *isa = coload_instruction_set((coload_isa)job->variant);
+    census c = {.marks = COLOAD_NEW(program->arena, uint8_t, program->function_count)};
     take_census(&c, program->functions[0]);
     bool may_restart = c.has_loop && !program->checked && coload_ir_cluster_blocks(program) == 1;
     bool may_be_stuck = c.has_loop && (!may_restart || c.commits || c.has_strong_access);
     bool is_small = may_be_stuck && c.size < (program->checked ? SMALL_IF_CHECKED : SMALL);
     *out_product = NULL;
-    if (c.is_unfit || !c.isa->has_total_store_order ||
+    if (c.is_recursive || !isa->has_total_store_order ||
         (is_small && !(job->flags & COLOAD_JOB_PREFERS_BYTECODE)))
         return COLOAD_OK;
 
     program_writer p = {{.program = program,
+                         .isa = isa,
                          .calls_may_exit = c.calls_may_exit,
                          .may_restart = may_restart,
                          .hides_flags = program->hides_atomic_stores && c.has_strong_access},

@@ -131,6 +131,10 @@ static void change_sign(writer *w, const ir_value *value) {
 
 static void reciprocal_root(writer *w, const ir_value *value) {
     coload_instruction made = like(w, value);
+    if (value->width == 32 && w->isa->estimate_rsqrt) {
+        coload_bytecode_add(w, COLOAD_OP_FRSQRT, 32, made);
+        return;
+    }
     uint32_t root =
         ADD(w, FSQRT, value->width, .result = w->temporaries[1], .operands = {made.operands[0]})->result;
     uint32_t one =

@@ -7,6 +7,7 @@
 #define COLOAD_JIT_TARGET_CPU_BYTECODE_WRITER_H
 
 #include "base/bytecode_abi.h"
+#include "jit/target/cpu/arch/arch.h"
 #include "jit/target/cpu/plan.h"
 
 /* Offsets in the frame. No function is recursive, so each has a part of it for itself. */
@@ -22,6 +23,7 @@ enum { TEMPORARIES = 4 }; /* rows that last for one instruction: one for each op
 
 typedef struct writer {
     ir_program *program;
+    const instruction_set *isa;
     const cpu_plan *plan;
     const ir_block *block;
     function_rows *rows; /* by function */
