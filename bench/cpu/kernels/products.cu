@@ -85,6 +85,15 @@ template <class sum> __device__ void store_sums(float *corner, int n, const sum 
     *(float2 *)(own + 8 * n) = make_float2(sums[2], sums[3]);
 }
 
+// A warp's 64 rows of 32 columns.
+template <class sum>
+__device__ void store_tiles(float *C, int n, int top, int left, const sum (&sums)[4][4][4]) {
+#pragma unroll
+    for (int i = 0; i < 16; i++)
+        store_sums(&C[(blockIdx.y * SIDE + top + i / 4 * 16) * n + blockIdx.x * SIDE + left + i % 4 * 8], n,
+                   sums[i / 4][i % 4]);
+}
+
 extern "C" __global__ void mma(int n, const half *A, const half *B, float *C) {
     __shared__ __align__(16) tile_a a;
     __shared__ __align__(16) tile_b b;
@@ -110,10 +119,7 @@ extern "C" __global__ void mma(int n, const half *A, const half *B, float *C) {
             }
         }
     }
-#pragma unroll
-    for (int i = 0; i < 16; i++)
-        store_sums(&C[(blockIdx.y * SIDE + top + i / 4 * 16) * n + blockIdx.x * SIDE + left + i % 4 * 8], n,
-                   sums[i / 4][i % 4]);
+    store_tiles(C, n, top, left, sums);
 }
 
 #define SIXTEEN(x) FOUR("+f", x), FOUR("+f", (x) + 4), FOUR("+f", (x) + 8), FOUR("+f", (x) + 12)
@@ -183,8 +189,5 @@ extern "C" __global__ void mma_bytes(int n, const int8_t *A, const int8_t *B, fl
             }
         }
     }
-#pragma unroll
-    for (int i = 0; i < 16; i++)
-        store_sums(&C[(blockIdx.y * SIDE + top + i / 4 * 16) * n + blockIdx.x * SIDE + left + i % 4 * 8], n,
-                   sums[i / 4][i % 4]);
+    store_tiles(C, n, top, left, sums);
 }

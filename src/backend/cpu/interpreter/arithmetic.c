@@ -130,12 +130,12 @@ CONVERSION(unsigned_to_float_32, uint32_t, float, double, x)
 CONVERSION(unsigned_to_float_64, uint64_t, float, double, x)
 
 __attribute__((target("avx512f,avx512vl"))) ROUTINE(reciprocal_root) {
+    __m256 *results = ROW(__m256, in->result);
     for (unsigned i = 0; i < m->lanes / 8; i++) {
         __m256 x = ROW(__m256, in->operands[0])[i], estimate = _mm256_rsqrt14_ps(x), root = x * estimate;
         __m256 refined =
             _mm256_fmadd_ps(estimate * 0.5F, _mm256_fnmadd_ps(root, estimate, _mm256_set1_ps(1)), estimate);
-        ROW(__m256, in->result)
-        [i] = _mm256_blendv_ps(refined, estimate, _mm256_cmp_ps(root, root, _CMP_UNORD_Q));
+        results[i] = _mm256_blendv_ps(refined, estimate, _mm256_cmp_ps(root, root, _CMP_UNORD_Q));
     }
     return in + 1;
 }

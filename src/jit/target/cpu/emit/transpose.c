@@ -13,15 +13,21 @@ void coload_emit_cut(const emitter *e, const LLVMValueRef *vectors, unsigned cou
     unsigned words = e->isa->vector_bits / 32, each = e->lanes / words;
     out->within = log_of(e->isa->vector_bits / width);
     out->bits = out->within + log_of(count * each);
-    LLVMTypeRef type = LLVMVectorType(coload_emit_int_type(e, width), 1U << out->within);
     for (unsigned i = 0; i < count * each; i++)
-        out->registers[i] = LLVMBuildBitCast(
-            e->builder, coload_emit_slice(e, vectors[i / each], i % each * words, words), type, "");
+        out->registers[i] =
+            coload_emit_recut(e, coload_emit_slice(e, vectors[i / each], i % each * words, words), width);
 }
 
 unsigned coload_emit_bit_of(const labelled *data, unsigned label) {
     const uint8_t *found = memchr(data->labels, (int)label, data->bits);
     return found ? 1U << (found - data->labels) : 0;
+}
+
+LLVMValueRef coload_emit_register_of(const labelled *data, unsigned labels) {
+    unsigned index = 0;
+    for (unsigned bit = 0; bit < data->bits; bit++)
+        index |= labels >> bit & 1 ? coload_emit_bit_of(data, bit) : 0;
+    return data->registers[index >> data->within];
 }
 
 /* Makes bit `incoming` the lowest. Bit `outgoing`, which is within a register, takes its place. */
@@ -87,12 +93,8 @@ LLVMValueRef coload_emit_transposition(const emitter *e, LLVMValueRef tile) {
     coload_emit_arrange(e, &data, in_order, data.within);
     LLVMValueRef pieces[COLOAD_MAX_LANES * 32 / LEAST_VECTOR_BITS];
     unsigned count = 1U << data.bits >> data.within;
-    for (unsigned i = 0; i < count; i++) {
-        unsigned index = 0;
-        for (unsigned bit = data.within; bit < data.bits; bit++)
-            index |= i << data.within >> bit & 1 ? coload_emit_bit_of(&data, bit) : 0;
-        pieces[i] = data.registers[index >> data.within];
-    }
+    for (unsigned i = 0; i < count; i++)
+        pieces[i] = coload_emit_register_of(&data, i << data.within);
     return LLVMBuildBitCast(e->builder, coload_emit_concat(e, pieces, count), coload_emit_wave_type(e, 32),
                             "");
 }

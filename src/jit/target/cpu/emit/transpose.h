@@ -33,6 +33,8 @@ void coload_emit_reload(const emitter *e, const ir_value *const *words, unsigned
 
 /* The bit of the index that has the label, or 0. */
 unsigned coload_emit_bit_of(const labelled *data, unsigned label);
+/* Where the labels are the numbers of bits: the register with the element that has just those set. */
+LLVMValueRef coload_emit_register_of(const labelled *data, unsigned labels);
 
 /* For IR_TRANSPOSES: the bit of the operand's index that a bit of the result's comes from. */
 static inline unsigned transposed_bit(unsigned bit) {

@@ -44,13 +44,9 @@ static void transpose_lines(const emitter *e, const transfer *t, LLVMValueRef st
     for (unsigned bit = 0; bit < MAX_INDEX_BITS; bit++)
         labels[bit] = data.labels[bit] = (uint8_t)bit;
     coload_emit_arrange(e, &data, labels + item_bits, data.within);
-    for (unsigned item = 0; item < each; item++) {
-        unsigned index = 0;
-        for (unsigned bit = 0; bit < item_bits; bit++)
-            index |= item >> bit & 1 ? coload_emit_bit_of(&data, bit) : 0;
+    for (unsigned item = 0; item < each; item++)
         coload_emit_store_to(e, coload_emit_offset(e, items, (int64_t)item * e->lanes * t->item_size),
-                             data.registers[index >> data.within]);
-    }
+                             coload_emit_register_of(&data, item));
 }
 
 static void read_lines(emitter *e, const transfer *t, const walk *w, LLVMValueRef lines) {
