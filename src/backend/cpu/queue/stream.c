@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 typedef struct cpu_failure {
     coload_status status;
@@ -36,7 +37,8 @@ struct cpu_stream {
     cpu_sequence sequence;
     cpu_clock departed; /* in a device's own: what its destroyed streams had done */
     cpu_stream *next_waiting;
-    cpu_stream *next, **link; /* among all streams */
+    cpu_stream *next, **link;    /* among all streams */
+    LIST_ENTRY(cpu_stream) busy; /* while it has a head */
 };
 
 struct cpu_event {
@@ -45,6 +47,9 @@ struct cpu_event {
 
 static cpu_stream *all_streams;
 static uint64_t last_ticket;
+/* With these, a wait for a device need not visit its idle streams. */
+static LIST_HEAD(, cpu_stream) busy_streams;
+static bool may_have_failures; /* that are pending in some stream */
 
 /* ---- Failures ---- */
 
@@ -212,6 +217,7 @@ static void retire_head(cpu_stream *stream, cpu_stream **unblocked) {
         release_failure(stream->failure);
         stream->failure = own;
     }
+    may_have_failures |= is_pending(stream->failure);
     release_mark(task->awaited);
     coload_cpu_work_release(task->work);
     free(task);
@@ -242,7 +248,10 @@ static void advance(cpu_stream *first) {
         unblocked = stream->next_waiting;
         while (stream->head && !start_head(stream))
             retire_head(stream, &unblocked);
-        if (!stream->head && stream->destroyed)
+        if (stream->head)
+            continue;
+        LIST_REMOVE(stream, busy);
+        if (stream->destroyed)
             free_stream(stream);
     }
 }
@@ -261,8 +270,10 @@ static void append(cpu_stream *stream, cpu_task *task) {
     bool was_empty = !stream->head;
     *(was_empty ? &stream->head : &stream->tail->next) = task;
     stream->tail = task;
-    if (was_empty)
+    if (was_empty) {
+        LIST_INSERT_HEAD(&busy_streams, stream, busy);
         advance(stream);
+    }
 }
 
 /* Gives up the lock meanwhile. */
@@ -345,12 +356,12 @@ coload_status coload_cpu_stream_query(cpu_stream *stream) {
 
 /* Waits until no stream of the device has work with this ticket or an earlier one. */
 static void drain_all(const cpu_stream *parent, uint64_t ticket) {
-    for (cpu_stream *stream = all_streams; stream;) {
-        if (stream->parent == parent && stream->head && stream->head->ticket <= ticket) {
+    for (cpu_stream *stream = LIST_FIRST(&busy_streams); stream;) {
+        if (stream->parent == parent && stream->head->ticket <= ticket) {
             release_failure(drain(stream, false));
-            stream = all_streams; /* the list may have changed */
+            stream = LIST_FIRST(&busy_streams); /* the list may have changed */
         } else {
-            stream = stream->next;
+            stream = LIST_NEXT(stream, busy);
         }
     }
 }
@@ -371,9 +382,13 @@ coload_status coload_cpu_stream_wait_all(cpu_stream *parent) {
     coload_cpu_host_learn(&done);
     /* One message stands for all, so that the next wait starts clean. */
     coload_status status = COLOAD_OK;
-    for (cpu_stream *stream = all_streams; stream; stream = stream->next)
+    cpu_stream *first = may_have_failures ? all_streams : NULL;
+    may_have_failures = false;
+    for (cpu_stream *stream = first; stream; stream = stream->next) {
         if (stream->parent == parent && is_pending(stream->failure))
             status = report(stream->failure);
+        may_have_failures |= is_pending(stream->failure);
+    }
     coload_cpu_pool_unlock();
     return status;
 }
